@@ -1,0 +1,5 @@
+#include "client/tunectl/command.h"
+
+const struct command builds_commands[] = {
+    {0},
+};

@@ -1,0 +1,1 @@
+tunectl_sources += files('commands.c')

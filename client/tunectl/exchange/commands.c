@@ -1,0 +1,5 @@
+#include "client/tunectl/command.h"
+
+const struct command exchange_commands[] = {
+    {0},
+};

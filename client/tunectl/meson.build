@@ -1,0 +1,6 @@
+tunectl_sources = []
+tunectl_libraries = [core]
+foreach group : ['tuning', 'service', 'explain', 'requests', 'builds', 'exchange', 'analysis',
+                 'cluster']
+  subdir(group)
+endforeach

@@ -1,0 +1,16 @@
+// Allocation that ends the process when memory runs out. For programs only: proto/ and libtune run
+// inside other people's applications, and report the failure instead.
+#pragma once
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+// Returns `pointer`, which must not be NULL: must(strdup(text)), must(json_object()).
+void *must(void *pointer) __attribute__((returns_nonnull));
+// Zeroed, and never NULL, even for a count of 0.
+void *must_calloc(size_t count, size_t size) __attribute__((returns_nonnull));
+// Makes room for element `count` of an array that only this function has allocated, and zeroes it:
+// list = must_grow(list, count, sizeof *list). The capacity follows from the count.
+void *must_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));

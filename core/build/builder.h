@@ -1,0 +1,35 @@
+// Something that turns variants of one source into cubins, several at a time, in other processes.
+// The back ends are NVRTC, nvcc, a cache around another builder, and the job's client.
+#pragma once
+
+#include <stdbool.h>
+
+#include "proto/buffer.h"
+#include "proto/request/request.h"
+
+// The receiver owns the three buffers.
+struct build {
+    size_t id;
+    bool ok;
+    struct buffer image;
+    struct buffer symbol; // the kernel's name in the image
+    struct buffer log;
+};
+
+struct builder {
+    size_t parallelism; // how many builds run at once; more are queued, in order
+    int fd;             // readable when collect() should be called
+    // Copies the variant. Each submission yields one build, also when its compiler crashes or runs
+    // out of time.
+    void (*submit)(struct builder *builder, size_t id, const struct variant *variant);
+    // Never waits. Call it until it returns false: that is also when queued builds start.
+    bool (*collect)(struct builder *builder, struct build *build);
+    // Ends the builds that still run.
+    void (*destroy)(struct builder *builder);
+};
+
+static inline void build_clear(struct build *build) {
+    buffer_clear(&build->image);
+    buffer_clear(&build->symbol);
+    buffer_clear(&build->log);
+}

@@ -1,0 +1,16 @@
+# Each folder adds {name: {'sources': [...], 'dependencies': [...]}}. They are built here, side by
+# side, because tuned finds its helpers next to itself.
+daemon_programs = {}
+subdir('store')
+subdir('front')
+subdir('runner')
+subdir('worker')
+subdir('compiler')
+
+daemon_executables = {}
+foreach name, program : daemon_programs
+  daemon_executables += {
+    name: executable(name, program['sources'], dependencies: program['dependencies'],
+                     install: true, install_dir: libexec_dir),
+  }
+endforeach

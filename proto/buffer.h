@@ -1,0 +1,25 @@
+// Growing bytes. A zeroed struct is empty. Once anything was added, a NUL follows the data.
+// Running out of memory sets `failed` and drops what follows, so one check at the end is enough.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "proto/error.h"
+
+struct buffer {
+    char *data;
+    size_t size, capacity;
+    bool failed;
+};
+
+// Makes room for `extra` more bytes and the NUL.
+bool buffer_reserve(struct buffer *buffer, size_t extra);
+void buffer_append(struct buffer *buffer, const void *data, size_t size);
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+// The contents as a string, "" when empty.
+const char *buffer_text(const struct buffer *buffer);
+// Appends a whole file. One that is missing or longer than `limit` is an ERROR_INPUT.
+bool buffer_read_file(struct buffer *buffer, const char *path, size_t limit, struct error *error);
+void buffer_clear(struct buffer *buffer);

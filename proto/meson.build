@@ -1,0 +1,11 @@
+proto_sources = files('buffer.c', 'channel.c', 'clock.c', 'error.c', 'hash.c', 'memfile.c')
+subdir('request')
+subdir('result')
+
+proto_libraries = [jansson, sodium, libm]
+proto_lib = static_library('proto', proto_sources, include_directories: root,
+                           dependencies: proto_libraries, pic: true,
+                           gnu_symbol_visibility: 'hidden')
+proto = declare_dependency(link_with: proto_lib, include_directories: root,
+                           dependencies: proto_libraries)
+varlink_file = files('io.gputuned.varlink')

@@ -1,0 +1,185 @@
+// A request, parsed and checked. Problem values and sm_count are folded in while parsing, so an
+// expression depends on the parameters alone. A *configuration* is one value for each parameter,
+// as an int64_t array in the order of `parameters`.
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "proto/buffer.h"
+#include "proto/error.h"
+#include "proto/hash.h"
+#include "proto/request/bundle.h"
+#include "proto/scalar.h"
+
+#define REQUEST_MAX_PARAMETERS 64
+#define REQUEST_MAX_VALUES 65535 // of one parameter
+#define REQUEST_MAX_BUFFERS 128
+#define REQUEST_MAX_ARGUMENTS 256
+#define REQUEST_MAX_ARGUMENT_BYTES 4096
+#define CARVEOUT_DEFAULT (-1)
+
+struct expr;
+
+struct parameter {
+    char *name;
+    int64_t *values; // distinct
+    char **labels;   // for a parameter of texts: the text that each value stands for; else NULL
+    size_t count;
+};
+
+enum access {
+    ACCESS_IN,
+    ACCESS_OUT,
+    ACCESS_INOUT,
+};
+
+enum fill_kind {
+    FILL_CONSTANT,    // a
+    FILL_UNIFORM,     // from a, up to but without b
+    FILL_RAMP,        // a + b * index
+    FILL_PERMUTATION, // each of 0 to count - 1 once
+    FILL_FILE,
+};
+
+// `integer` for integer types (the bits of an unsigned one), `real` for the others.
+union number {
+    int64_t integer;
+    double real;
+};
+
+struct fill {
+    enum fill_kind kind;
+    union number a, b;
+    uint64_t seed;
+    char *file; // a FILE_DATA of exactly the buffer's size
+};
+
+struct check {
+    bool enabled;
+    bool unordered;
+    uint64_t first, count; // elements
+    double rtol, atol;     // floats pass when |found - wanted| <= atol + rtol * |wanted|
+    char *expected; // a FILE_DATA of the whole buffer, used instead of the baseline's; or NULL
+};
+
+// GPU memory: behind a pointer argument, behind a pointer in a struct, or a symbol. A vector type
+// is its scalars. The size does not depend on the parameters.
+struct request_buffer {
+    char *name;
+    enum scalar type;
+    uint64_t count;
+    enum access access;
+    bool symbol;
+    struct fill fill;
+    struct check check;
+};
+
+// The arguments lie one after another, each aligned, in a block of `argument_bytes`.
+struct argument {
+    char *name;
+    char *type; // for messages: "f32", "f32*", "struct"
+    uint32_t offset, size;
+};
+
+// A place in that block that takes a buffer's address plus `buffer_offset` bytes.
+struct pointer {
+    uint32_t offset;
+    uint32_t buffer;
+    uint64_t buffer_offset;
+};
+
+enum compiler_choice {
+    COMPILER_AUTO,
+    COMPILER_NVRTC,
+    COMPILER_NVCC,
+};
+
+struct request {
+    char *kernel; // the name as written, braces and all
+    enum compiler_choice compiler;
+    char *toolkit;  // a name or version, or NULL
+    char **options; // for the compiler
+    size_t option_count;
+    char **include_dirs; // of use to the client only
+    size_t include_dir_count;
+
+    struct parameter *parameters;
+    size_t parameter_count;
+    int64_t *baseline;
+    struct expr **constraints;
+    size_t constraint_count;
+
+    bool search_carveouts; // "auto"; otherwise exactly `carveouts`
+    int *carveouts;
+    size_t carveout_count;
+    bool cooperative;
+
+    struct request_buffer *buffers;
+    size_t buffer_count;
+    struct argument *arguments;
+    size_t argument_count, argument_bytes;
+    struct pointer *pointers;
+    size_t pointer_count;
+
+    bool verify; // false only when the request turns the check off
+    bool repeatable;
+    bool cold_cache;
+    int64_t timeout_ms; // 0 when not given
+
+    struct request_rules *rules; // the expressions behind the functions below
+};
+
+// Values as the expressions give them, which may be out of any GPU's range.
+struct launch {
+    int64_t block[3], grid[3], shared;
+};
+
+// What decides a binary. Configurations with equal variants share one.
+struct variant {
+    const char *file; // a FILE_KERNEL; belongs to the request
+    char *name;       // with the braces replaced
+    char **defines;   // "NAME=VALUE", sorted by name
+    size_t define_count;
+    int64_t max_registers; // 0 for no cap
+};
+
+// An `sm_count` of 0 means unknown, which is an error only for a request that uses it.
+struct request *request_parse(const json_t *json, int sm_count, struct error *error);
+void request_destroy(struct request *request);
+// That each file is there, with the size that its buffer needs.
+bool request_check_files(const struct request *request, const struct bundle *bundle,
+                         struct error *error);
+
+bool request_launch(const struct request *request, const int64_t *configuration,
+                    struct launch *launch, struct error *error);
+// The expression as written, for messages. NULL where the request gives none.
+const char *request_block_text(const struct request *request, int axis);
+const char *request_grid_text(const struct request *request, int axis);
+// Writes `argument_bytes` bytes, with zeros for pointers and padding.
+bool request_arguments(const struct request *request, const int64_t *configuration, uint8_t *block,
+                       struct error *error);
+bool request_variant(const struct request *request, const int64_t *configuration,
+                     struct variant *variant, struct error *error);
+// Whether the parameter has any say in request_variant().
+bool request_shapes_variant(const struct request *request, size_t parameter);
+struct hash variant_hash(const struct variant *variant);
+void variant_clear(struct variant *variant);
+
+// The meaning of the request and its data files, whatever the spelling and the order of keys. It
+// leaves out the kernel's files, all paths, and options that cannot change code (-lineinfo, -I).
+// `shape` also leaves out the problem's values and the data, so it is equal across sizes.
+struct hash request_meaning(const struct request *request, const struct bundle *bundle);
+struct hash request_shape(const struct request *request);
+
+json_t *request_problem_json(const struct request *request);
+// {"block": 96}, and back. Reading fails for a missing name or a value that is not in its range.
+json_t *configuration_to_json(const struct request *request, const int64_t *configuration);
+bool configuration_from_json(const struct request *request, const json_t *json,
+                             int64_t *configuration, struct error *error);
+// Appends "bx=16 by=8".
+void configuration_format(const struct request *request, const int64_t *configuration,
+                          struct buffer *text);
+
+const char *scalar_name(enum scalar type);

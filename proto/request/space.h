@@ -1,0 +1,25 @@
+// The configurations that satisfy a request's constraints. A *point* is one of them, held as an
+// index into each parameter's values. Points are sorted, with the first parameter slowest.
+#pragma once
+
+#include <stdint.h>
+
+#include "proto/request/request.h"
+
+#define SPACE_MAX_POINTS 2000000
+
+struct space {
+    const struct parameter *parameters; // borrowed
+    size_t dimensions;
+    uint16_t *points; // count rows of `dimensions`
+    size_t count;
+    bool sampled;        // too large to list: a seeded sample, with the baseline in it
+    double combinations; // `count`, or an estimate when sampled
+};
+
+// Lists the space, or samples it when it has more than `max_points`.
+bool space_create(struct space *space, const struct request *request, size_t max_points,
+                  struct error *error);
+void space_clear(struct space *space);
+void space_configuration(const struct space *space, size_t point, int64_t *configuration);
+bool space_find(const struct space *space, const int64_t *configuration, size_t *point);

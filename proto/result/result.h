@@ -1,0 +1,101 @@
+// A job's result, and its JSON. Parameters and problems stay JSON objects, because their names are
+// the user's. A struct owns all that it points to, and a zeroed one is empty.
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "proto/error.h"
+
+enum status {
+    STATUS_OK,
+    STATUS_COMPILE_ERROR,
+    STATUS_UNLAUNCHABLE,
+    STATUS_WRONG_RESULT,
+    STATUS_OUT_OF_BOUNDS,
+    STATUS_FAULT,
+    STATUS_TIMEOUT,
+    STATUS_SKIPPED,
+};
+#define STATUS_COUNT (STATUS_SKIPPED + 1)
+
+// One configuration at one carveout. What is unknown is 0 or NULL here, and absent in JSON.
+struct candidate {
+    json_t *parameters;
+    int carveout; // percent, or -1 for the driver's default
+    enum status status;
+    char *reason;
+    int64_t block[3], grid[3], shared;
+    double time_us;
+    double spread; // p10 to p90, over the median
+    int samples;
+    int registers;
+    double occupancy;
+    char *limiter; // "registers", "shared_memory", "warps" or "blocks"
+};
+
+// How far the search went. A stored result answers requests for the same effort or less.
+enum effort {
+    EFFORT_PARTIAL,    // "partial": a budget ran out
+    EFFORT_SETTLED,    // "settled": the model expects no more gain
+    EFFORT_EXHAUSTIVE, // "exhaustive": nothing was skipped
+};
+
+// "phases", in seconds. The GPU works while compilers do: `compile_s` is the time spent waiting for
+// them alone, so that the phases add up.
+struct phases {
+    double queue_s, compile_s, load_s, fill_s, check_s, measure_s, store_s;
+    double gpu_busy_s;
+};
+
+struct result {
+    // From the runner.
+    char *key, *shape; // hashes
+    char *kernel;      // the name in the request
+    char *symbol;      // the winner's name in its image
+    json_t *problem;
+    struct {
+        char *name, *arch;
+        int sm_count;
+    } device;
+    char *driver, *toolkit;
+    bool verified;   // false when the check was turned off, and for a hint
+    bool hint;       // another problem size's winner, not measured for this one
+    bool disturbed;  // by another process, or by throttling
+    bool cold_cache; // timed with L2 flushed
+    bool has_image;  // the winner is a compiled variant, or one of several images
+    struct candidate best, baseline;
+    double speedup;
+    char *why; // the winner won
+    struct {
+        enum effort effort;
+        double combinations;
+        int64_t tried;
+    } search;
+    struct phases phases;
+    char **warnings;
+    size_t warning_count;
+    struct candidate *candidates; // NULL in a summary, whose JSON then has no such field
+    size_t candidate_count;
+
+    // From the front process.
+    char *id;
+    bool cached, pinned, published;
+    bool stale;      // from a driver that is no longer the installed one
+    int64_t owner;   // user id
+    int64_t created; // Unix time
+    double elapsed_s;
+};
+
+const char *status_name(enum status status);
+const char *effort_name(enum effort effort);
+
+json_t *candidate_to_json(const struct candidate *candidate);
+bool candidate_from_json(struct candidate *candidate, const json_t *json, struct error *error);
+void candidate_clear(struct candidate *candidate);
+
+json_t *result_to_json(const struct result *result);
+// Ignores fields that it does not know, so that an older client reads a newer daemon's results.
+bool result_from_json(struct result *result, const json_t *json, struct error *error);
+void result_clear(struct result *result);

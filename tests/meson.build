@@ -1,0 +1,9 @@
+cmocka = dependency('cmocka')
+
+subdir('kernels')
+subdir('fake-cuda')
+subdir('fuzz')
+subdir('bench')
+foreach area : ['proto', 'request', 'image', 'search', 'build', 'front', 'store', 'client', 'job']
+  subdir('unit' / area)
+endforeach
