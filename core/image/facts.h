@@ -1,0 +1,17 @@
+// What decides whether a kernel can launch, from its image or from the driver's attributes.
+#pragma once
+
+#include <stdint.h>
+
+// 0 means none, or unknown: PTX has no register count.
+struct kernel_facts {
+    int registers;         // for each thread
+    int64_t static_shared; // bytes that the kernel declares, without the driver's reserve
+    int64_t local_bytes;   // for each thread
+    int max_threads;       // the launch bound; the driver's MAX_THREADS_PER_BLOCK serves too
+    int required_block[3]; // the only block allowed (.reqntid)
+};
+
+struct kernel_param {
+    uint32_t offset, size;
+};

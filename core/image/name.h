@@ -1,0 +1,26 @@
+// Kernel names for people. The caller frees each result, which is never NULL.
+#pragma once
+
+#include <stdbool.h>
+
+#define NAME_MAX_MANGLED 16384
+#define NAME_MAX_DEMANGLED (256 * 1024)
+#define NAME_SHORT_WIDTH 100
+
+// The C++ name with its signature. A name that is not mangled, is above either limit or is too
+// costly to demangle comes back as it is.
+char *name_demangle(const char *symbol);
+// What one would write in a request: "ns::scan<float, 4>", without return type and parameters.
+char *name_plain(const char *symbol);
+// The plain name in at most NAME_SHORT_WIDTH characters, with deep template arguments left out.
+char *name_short(const char *symbol);
+
+// How well a name that a user wrote fits a symbol. Higher is better.
+enum name_match {
+    NAME_DIFFERS,
+    NAME_OTHER_INSTANCE, // the same template or function, with other arguments
+    NAME_PARTIAL,        // without its namespace, or without some or all template arguments
+    NAME_EQUAL,          // apart from spelling: white space, casts, "4u" for 4, "unsigned"
+    NAME_EXACT,          // the symbol itself
+};
+enum name_match name_match(const char *wanted, const char *symbol);

@@ -1,0 +1,34 @@
+// How many blocks an SM holds at once, and which resource stops it from holding more.
+#pragma once
+
+#include "core/image/architecture.h"
+#include "core/image/facts.h"
+
+enum limiter {
+    LIMITER_WARPS,
+    LIMITER_REGISTERS,
+    LIMITER_SHARED_MEMORY,
+    LIMITER_BLOCKS,
+};
+
+struct occupancy {
+    int blocks;           // on one SM; 0 when the block cannot launch
+    double fraction;      // resident warps over the most that an SM holds
+    enum limiter limiter; // among equal limits, the first in the enum
+    int split_kb;         // the split in effect: the carveout's, raised until one block fits
+};
+
+// `carveout` is a percentage, or -1 for the driver's default, which counts as the largest split.
+// The kernel is taken to have opted in to as much dynamic shared memory as it needs.
+struct occupancy occupancy_of(const struct architecture *architecture,
+                              const struct kernel_facts *facts, int64_t block_threads,
+                              int64_t dynamic_shared, int carveout);
+// As in results: "warps", "registers", "shared_memory" or "blocks".
+const char *limiter_name(enum limiter limiter);
+
+// The largest block that so many registers a thread allow.
+int registers_max_threads(int registers);
+// The most registers a thread with which such a block still launches.
+int threads_max_registers(int block_threads);
+// The largest block that the kernel's registers and launch bounds allow.
+int facts_max_threads(const struct kernel_facts *facts);
