@@ -1,0 +1,41 @@
+// What every command gets: the global flags, and through them a daemon. With --local, the first
+// connection starts a private one, so a command that never connects needs none.
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "client/connection.h"
+#include "client/tunectl/local.h"
+#include "proto/error.h"
+
+struct cli {
+    bool json;
+    bool local;
+    const char *socket; // as given, or NULL
+    const char *db;     // as given, or NULL
+    double started;     // clock_now() when the program began
+    struct local_daemon daemon;
+};
+
+// The socket that calls go to. With --local it is NULL until the first connection.
+const char *cli_socket(const struct cli *cli);
+// A new connection, for channel_close().
+bool cli_connect(struct cli *cli, struct channel *channel, struct error *error);
+// Ends the private daemon, if there is one.
+void cli_clear(struct cli *cli);
+
+// In these, `method` is the short name, such as "List", and `parameters` is given up; NULL is {}.
+
+// The parameters of the one reply, which the caller owns.
+json_t *cli_call(struct cli *cli, const char *method, json_t *parameters, struct error *error);
+// The same with a payload from memfile_from(), which stays the caller's.
+json_t *cli_call_with_payload(struct cli *cli, const char *method, json_t *parameters, int payload,
+                              struct error *error);
+// Calls with `more`, and lends each reply to `receive`, which ends the call by returning false.
+bool cli_stream(struct cli *cli, const char *method, json_t *parameters,
+                bool (*receive)(void *context, const struct reply *reply, struct error *error),
+                void *context, struct error *error);
+// Calls with `more`, and joins the arrays named `field` of all replies into one.
+json_t *cli_collect(struct cli *cli, const char *method, json_t *parameters, const char *field,
+                    struct error *error);

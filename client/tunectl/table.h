@@ -1,0 +1,36 @@
+// A table on standard output that fits the terminal. Cells are escaped, and fill rows in order:
+//
+//     static const struct column columns[] = {{"KERNEL", .shrinks = true}, {"TIME", .right =
+//     true}}; struct table table = {columns, COUNT_OF(columns)}; table_cell(&table, "%s", name);
+//     table_cell(&table, "%s", format_time(us).text);
+//     table_print(&table);
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "client/tunectl/terminal.h"
+
+// A column without text in any row is left out. If no column has a title, there is no heading.
+struct column {
+    const char *title;
+    bool right;    // aligned to the right
+    bool shrinks;  // may be cut short
+    bool optional; // may be left out, the last one first
+};
+
+struct table {
+    const struct column *columns;
+    size_t column_count;
+    size_t indent;
+    struct cell *cells;
+    size_t cell_count;
+};
+
+void table_cell(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// Styles the cell that was added last.
+void table_style(struct table *table, enum style style);
+// Prints the table and frees its cells.
+void table_print(struct table *table);
+// Only frees them.
+void table_clear(struct table *table);

@@ -1,0 +1,43 @@
+// Text for people. Whatever a user or the daemon wrote passes through here before it is shown, so
+// that it cannot move the cursor, change the title or hide other text.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#include "proto/buffer.h"
+
+enum style {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_DIM,
+    STYLE_GOOD,
+    STYLE_WARNING,
+    STYLE_BAD,
+};
+
+// $COLUMNS, else the terminal's width, else 0: there is no limit.
+size_t terminal_width(FILE *stream);
+// On a terminal, unless $NO_COLOR is set or $TERM is "dumb".
+bool terminal_has_color(FILE *stream);
+
+// Appends text with control characters spelt out, as in \x1b. With `lines`, line ends stay.
+void text_escape(struct buffer *out, const char *text, bool lines);
+// The columns that escaped text takes.
+size_t text_width(const char *text);
+// Appends escaped text, with an ellipsis in the middle if it is wider than `width`.
+void text_fit(struct buffer *out, const char *text, size_t width);
+
+// printf() whose format may hold line ends, but whose output is escaped otherwise.
+void print_text(FILE *stream, enum style style, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+// Short texts by value, for use within one expression: printf("%s", format_time(us).text).
+struct short_text {
+    char text[48];
+};
+
+struct short_text format_time(double microseconds); // "1.31 µs", "237 µs", "12.4 ms", "3.20 s"
+struct short_text format_bytes(double bytes);       // "512 B", "9.0 KiB"
+struct short_text format_age(double seconds);       // "now", "5 min", "3 days"

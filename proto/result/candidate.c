@@ -1,0 +1,91 @@
+#include <string.h>
+
+#include "proto/result/fields.h"
+#include "proto/result/result.h"
+
+#define FIELD(member, kind) #member, kind, offsetof(struct candidate, member)
+
+static const struct field identity_fields[] = {
+    {FIELD(parameters, FIELD_OBJECT), .always = true},
+    {FIELD(carveout, FIELD_INT), .always = true},
+    {0},
+};
+
+static const struct field launch_fields[] = {
+    {FIELD(block, FIELD_TRIPLE), .always = true},
+    {FIELD(grid, FIELD_TRIPLE), .always = true},
+    {FIELD(shared, FIELD_INT64), .always = true},
+    {0},
+};
+
+static const struct field outcome_fields[] = {
+    {FIELD(reason, FIELD_TEXT)},    {FIELD(time_us, FIELD_MEASURE)},
+    {FIELD(spread, FIELD_MEASURE)}, {FIELD(samples, FIELD_INT)},
+    {FIELD(registers, FIELD_INT)},  {FIELD(occupancy, FIELD_MEASURE)},
+    {FIELD(limiter, FIELD_TEXT)},   {0},
+};
+
+const char *status_name(enum status status) {
+    static const char *const names[STATUS_COUNT] = {
+        [STATUS_OK] = "ok",
+        [STATUS_COMPILE_ERROR] = "compile_error",
+        [STATUS_UNLAUNCHABLE] = "unlaunchable",
+        [STATUS_WRONG_RESULT] = "wrong_result",
+        [STATUS_OUT_OF_BOUNDS] = "out_of_bounds",
+        [STATUS_FAULT] = "fault",
+        [STATUS_TIMEOUT] = "timeout",
+        [STATUS_SKIPPED] = "skipped",
+    };
+    return names[status];
+}
+
+static bool has_launch(const struct candidate *candidate) {
+    for (int axis = 0; axis < 3; axis++)
+        if (candidate->block[axis] || candidate->grid[axis])
+            return true;
+    return candidate->shared != 0;
+}
+
+json_t *candidate_to_json(const struct candidate *candidate) {
+    json_t *json = json_object();
+    // A measured candidate has a spread, even when all of its samples were equal.
+    bool zero_spread = candidate->time_us > 0 && candidate->samples > 1 && candidate->spread == 0;
+    if (fields_write(identity_fields, candidate, json) &&
+        json_object_set_new(json, "status", json_string(status_name(candidate->status))) == 0 &&
+        (!has_launch(candidate) || fields_write(launch_fields, candidate, json)) &&
+        fields_write(outcome_fields, candidate, json) &&
+        (!zero_spread || json_object_set_new(json, "spread", json_real(0)) == 0))
+        return json;
+    json_decref(json);
+    return NULL;
+}
+
+static bool read_status(struct candidate *candidate, const json_t *json, struct error *error) {
+    const char *name = json ? json_string_value(json) : "ok";
+    for (int status = 0; name && status < STATUS_COUNT; status++) {
+        if (strcmp(name, status_name(status)) == 0) {
+            candidate->status = status;
+            return true;
+        }
+    }
+    return failure(error, ERROR_INPUT, "status \"%.40s\" is not known", name ? name : "");
+}
+
+bool candidate_from_json(struct candidate *candidate, const json_t *json, struct error *error) {
+    *candidate = (struct candidate){.carveout = -1};
+    if (!json_is_object(json))
+        return failure(error, ERROR_INPUT, "a candidate must be an object");
+    if (fields_read(identity_fields, candidate, json, error) &&
+        fields_read(launch_fields, candidate, json, error) &&
+        fields_read(outcome_fields, candidate, json, error) &&
+        read_status(candidate, json_object_get(json, "status"), error))
+        return true;
+    candidate_clear(candidate);
+    return false;
+}
+
+void candidate_clear(struct candidate *candidate) {
+    fields_free(identity_fields, candidate);
+    fields_free(outcome_fields, candidate);
+    *candidate = (struct candidate){0};
+}
