@@ -11,6 +11,7 @@
 struct build {
     size_t id;
     bool ok;
+    bool transient; // it failed through no fault of the source: a crash, a limit, no compiler
     struct buffer image;
     struct buffer symbol; // the kernel's name in the image
     struct buffer log;

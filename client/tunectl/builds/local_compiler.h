@@ -1,0 +1,32 @@
+// The compiler on the client's side, for a request that asks for nvcc and for one that the daemon
+// answers with NeedsCompiler: the user's nvcc, or the NVRTC of a toolkit that has none.
+#pragma once
+
+#include "core/build/builder.h"
+
+// What it is made from. It borrows the request and the bundle.
+struct local_source {
+    const struct request *request;
+    const struct bundle *bundle;
+    const char *folder; // what the request's paths are relative to
+};
+
+struct local_compiler {
+    // For `options.compiler` of Tune. The fingerprint belongs in the digest too, since it covers
+    // files that the bundle does not hold.
+    char *toolkit; // its version
+    struct hash_text fingerprint;
+    size_t parallelism;
+
+    struct local_compiler_state *state;
+};
+
+// Picks the request's toolkit among those that this user can find. It may run nvcc's preprocessor,
+// but compiles nothing. Having no compiler is an ERROR_FAILED that says what to install.
+bool local_compiler_open(struct local_compiler *compiler, const struct local_source *source,
+                         struct error *error);
+// A builder for a Build's `arch`, behind the user's compile cache; destroy it before closing the
+// compiler. A variant whose `file` is NULL is of the baseline's file.
+struct builder *local_compiler_builder(const struct local_compiler *compiler, const char *arch,
+                                       struct error *error);
+void local_compiler_close(struct local_compiler *compiler);
