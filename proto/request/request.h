@@ -74,6 +74,7 @@ struct request_buffer {
     bool symbol;
     struct fill fill;
     struct check check;
+    bool sized_by_device; // `count` depends on sm_count
 };
 
 // The arguments lie one after another, each aligned, in a block of `argument_bytes`.
@@ -128,6 +129,12 @@ struct request {
     bool cold_cache;
     int64_t timeout_ms; // 0 when not given
 
+    char **kernel_files; // each FILE_KERNEL that a variant can name, once
+    size_t kernel_file_count;
+    bool uses_sm_count;
+    char **notes; // what was assumed or ignored, for the user
+    size_t note_count;
+
     struct request_rules *rules; // the expressions behind the functions below
 };
 
@@ -147,6 +154,12 @@ struct variant {
 
 // An `sm_count` of 0 means unknown, which is an error only for a request that uses it.
 struct request *request_parse(const json_t *json, int sm_count, struct error *error);
+// For a client that does not know the GPU. A typical sm_count stands in, so where the request
+// `uses_sm_count`, only its names, types and files are to be relied on.
+struct request *request_preview(const json_t *json, struct error *error);
+// For space_create() and space_count() alone. It checks what is there, but needs only `parameters`,
+// and sm_count only where they or the constraints use it. `baseline` is NULL without a valid one.
+struct request *request_parse_space(const json_t *json, int sm_count, struct error *error);
 void request_destroy(struct request *request);
 // That each file is there, with the size that its buffer needs.
 bool request_check_files(const struct request *request, const struct bundle *bundle,

@@ -23,3 +23,6 @@ bool space_create(struct space *space, const struct request *request, size_t max
 void space_clear(struct space *space);
 void space_configuration(const struct space *space, size_t point, int64_t *configuration);
 bool space_find(const struct space *space, const int64_t *configuration, size_t *point);
+// Counts without listing. Where that would take more than seconds, it estimates.
+bool space_count(const struct request *request, double *combinations, bool *exact,
+                 struct error *error);

@@ -1,0 +1,71 @@
+// Reads a request as its user gave it (a request file, a T1 file, or a kernel and flags) into what
+// the service takes: plain JSON, and a bundle of the files that it names.
+#pragma once
+
+#include <jansson.h>
+
+#include "proto/request/request.h"
+
+// For the usage text of a command that calls load_take_flags().
+#define LOAD_FLAGS_USAGE                                                                           \
+    "  --set NAME=VALUE      change a problem value\n"                                             \
+    "  -I FOLDER             look for headers there too\n"                                         \
+    "  -D NAME[=TEXT]        define a macro for every variant\n"                                   \
+    "  --option OPTION       pass an option to the compiler\n"                                     \
+    "  --compiler NAME       auto, nvrtc or nvcc\n"                                                \
+    "  --toolkit NAME        compile with this toolkit\n"                                          \
+    "  --cold                flush the L2 cache before each timed launch\n"                        \
+    "  --rtol X, --atol X    tolerances of the output check\n"                                     \
+    "  --no-verify           do not check outputs\n"                                               \
+    "With a kernel's file in place of a request:\n"                                                \
+    "  --kernel NAME         the kernel\n"                                                         \
+    "  --n COUNT             the problem value n; by default one thread runs for each\n"           \
+    "  --arg SPEC            each argument in order: 'y:f32[n]:inout', a:f32=0.5, p:null\n"        \
+    "  --symbol SPEC         a __constant__ or __device__ variable: 'weights:f32[81]'\n"           \
+    "  --param NAME=VALUES   1,2,4 or FROM..TO[:STEP]; by default block=32..1024:32\n"             \
+    "  --define NAME=EXPR    a macro that follows the parameters\n"                                \
+    "  --constraint EXPR     must hold\n"                                                          \
+    "  --block X[,Y[,Z]]     by default block\n"                                                   \
+    "  --grid X[,Y[,Z]]      by default ceil_div(n, block)\n"                                      \
+    "  --shared EXPR         dynamic shared memory in bytes\n"                                     \
+    "  --baseline NAME=VALUE by default block=256, and the first value of any other\n"
+
+struct load_flag {
+    const char *name; // as in the usage text, with its dashes: "--set"
+    const char *value;
+};
+
+// A zeroed struct asks for nothing. The texts are borrowed.
+struct load_options {
+    struct load_flag *flags;
+    size_t flag_count;
+    bool space_only; // read no kernel, and ask only for what request_parse_space() does
+    int sm_count;    // 0 when unknown
+};
+
+struct loaded_request {
+    json_t *json;         // for Tune
+    struct bundle bundle; // kernels and data under the names that `json` gives them, and headers
+    char *folder;         // absolute; the paths in `json` are relative to it
+    // Parsed for the options' sm_count. Without one it is a request_preview(), whose counts and
+    // launches mean nothing if it `uses_sm_count`.
+    struct request *request;
+    char **notes; // what was assumed or ignored, for standard error
+    size_t note_count;
+    int64_t budget; // a T1 file's own limits, for when the user gives none; else 0
+    double time_s;
+};
+
+// Moves the flags of LOAD_FLAGS_USAGE out of argv[1...], and leaves the rest in their order.
+bool load_take_flags(struct load_options *options, int *argc, char **argv, struct error *error);
+// Adds one of them: load_options_add(&options, "--set", "n=4096").
+void load_options_add(struct load_options *options, const char *name, const char *value);
+void load_options_clear(struct load_options *options);
+
+// `path` is a request or a T1 file, "-" for standard input, or with --kernel a kernel's file.
+// `options` may be NULL. On failure there is nothing to clear.
+bool load_request(struct loaded_request *loaded, const char *path,
+                  const struct load_options *options, struct error *error);
+// The absolute path of a file or folder that the request names. The caller frees it.
+char *loaded_request_path(const struct loaded_request *loaded, const char *name);
+void loaded_request_clear(struct loaded_request *loaded);
