@@ -1,0 +1,208 @@
+// The worker's own kernels. Each is named tuned_NAME and takes one struct NAME_op by value. All
+// that a kernel does to one element is a plain C function here; kernels/ops.cu only spreads the
+// elements over threads and merges the findings. Addresses are the GPU's.
+#pragma once
+
+#include "kernels/element.h"
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+#define AT(address) ((void *)(uintptr_t)(address))
+
+#define TUNED_KERNELS(X)                                                                           \
+    X(gate)                                                                                        \
+    X(mark) X(probe) X(set) X(copy) X(fill) X(sort) X(compare) X(detail) X(survey) X(guard)        \
+        X(checksum)
+
+// Holds the stream until *open >= ticket, so that the host has queued all that is timed. After
+// `limit_ns` it gives up and sets *expired to 1. Then it stores `position` in *marker. The three
+// are uint32_t in host memory.
+struct gate_op {
+    uint64_t open, expired, marker;
+    uint64_t limit_ns;
+    uint32_t ticket, position;
+};
+
+// Stores `position` in *marker.
+struct mark_op {
+    uint64_t marker;
+    uint32_t position;
+};
+
+// Spins for `span_ns`, and stores in the uint64_t *lost_ns how long it was off the GPU meanwhile.
+struct probe_op {
+    uint64_t lost_ns;
+    uint64_t span_ns;
+};
+
+// Fills with a 16-bit pattern, whose low byte goes to even addresses.
+struct set_op {
+    uint64_t address, bytes;
+    uint32_t pattern;
+};
+
+ANYWHERE uint8_t pattern_byte(uint32_t pattern, uint64_t address) {
+    return (uint8_t)element_of_pattern(SCALAR_U8, address, pattern);
+}
+
+// Both addresses are multiples of 16.
+struct copy_op {
+    uint64_t to, from, bytes;
+};
+
+enum generator {
+    GENERATE_RAMP, // a + b * index; a constant has b = 0
+    GENERATE_UNIFORM,
+    GENERATE_PERMUTATION,
+};
+
+struct fill_op {
+    uint64_t address, count, seed;
+    uint64_t integer_a, integer_b;
+    double real_a, real_b;
+    enum scalar type;
+    enum generator generator;
+};
+
+ANYWHERE uint64_t fill_element(const struct fill_op *op, uint64_t index) {
+    bool real = scalar_is_float(op->type);
+    if (op->generator == GENERATE_PERMUTATION) {
+        uint64_t value = permuted(op->seed, index, op->count);
+        return real ? element_from_real(op->type, (double)value) : value;
+    }
+    if (op->generator == GENERATE_RAMP)
+        return real ? element_from_real(op->type, op->real_a + op->real_b * (double)index)
+                    : op->integer_a + op->integer_b * index;
+    uint64_t random = random_at(op->seed, index);
+    if (!real)
+        return op->integer_a +
+               (uint64_t)(((unsigned __int128)random * (op->integer_b - op->integer_a)) >> 64);
+    double share = (double)(random >> 11) * 0x1p-53;
+    uint64_t bits = element_from_real(op->type, op->real_a + (op->real_b - op->real_a) * share);
+    // Rounding can reach the upper end, which is excluded.
+    return element_real(op->type, bits) < op->real_b ? bits
+                                                     : element_from_real(op->type, op->real_a);
+}
+
+// One step of a bitonic sort that needs no power of two: each element meets `index ^ partner`.
+struct sort_op {
+    uint64_t address, count, partner;
+    enum scalar type;
+};
+
+ANYWHERE void sort_element(const struct sort_op *op, uint64_t index) {
+    uint64_t other = index ^ op->partner;
+    if (other <= index || other >= op->count)
+        return;
+    uint64_t a = element_load(AT(op->address), op->type, index);
+    uint64_t b = element_load(AT(op->address), op->type, other);
+    if (element_order(op->type, a) > element_order(op->type, b)) {
+        element_store(AT(op->address), op->type, index, b);
+        element_store(AT(op->address), op->type, other, a);
+    }
+}
+
+// Starts zeroed. Merging adds the counts and takes the larger of the rest.
+struct comparison {
+    uint64_t wrong;
+    uint64_t unwritten;     // of those, still poison
+    uint64_t spared;        // poison on both sides, and so not wrong
+    uint64_t first_not;     // ~index of the first wrong element
+    double largest;         // finite difference
+    uint64_t found, wanted; // the first wrong element, from tuned_detail
+};
+
+// For tuned_compare, and then tuned_detail. Both buffers start at multiples of 16.
+struct compare_op {
+    uint64_t found, wanted, first, count;
+    uint64_t comparison;
+    double rtol, atol;
+    enum scalar type;
+    uint32_t poison; // what `found` held before the launch, or 0
+    uint32_t spare;  // whether `wanted` may hold POISON_FIRST, where the baseline writes nothing
+};
+
+ANYWHERE void compare_element(const struct compare_op *op, uint64_t index, struct comparison *sum) {
+    uint64_t found = element_load(AT(op->found), op->type, index);
+    uint64_t wanted = element_load(AT(op->wanted), op->type, index);
+    if (found == wanted)
+        return;
+    bool unwritten = op->poison && found == element_of_pattern(op->type, index, op->poison);
+    if (unwritten && op->spare && wanted == element_of_pattern(op->type, index, POISON_FIRST)) {
+        sum->spared++;
+        return;
+    }
+    double value = element_real(op->type, found);
+    if (!(unwritten && isnan(value)) && elements_agree(op->type, found, wanted, op->rtol, op->atol))
+        return;
+    double difference = fabs(value - element_real(op->type, wanted));
+    sum->wrong++;
+    sum->unwritten += unwritten;
+    sum->first_not = ~index > sum->first_not ? ~index : sum->first_not;
+    if (!unwritten && isfinite(difference) && difference > sum->largest)
+        sum->largest = difference;
+}
+
+ANYWHERE void compare_detail(const struct compare_op *op) {
+    struct comparison *sum = (struct comparison *)AT(op->comparison);
+    if (sum->wrong) {
+        sum->found = element_load(AT(op->found), op->type, ~sum->first_not);
+        sum->wanted = element_load(AT(op->wanted), op->type, ~sum->first_not);
+    }
+}
+
+// How much a reference output can prove. Starts zeroed; merging adds.
+struct survey {
+    uint64_t zero, not_finite, unchanged;
+};
+
+struct survey_op {
+    uint64_t address, first, count;
+    uint64_t before; // the buffer's first contents, or 0
+    uint64_t survey;
+    enum scalar type;
+};
+
+ANYWHERE void survey_element(const struct survey_op *op, uint64_t index, struct survey *sum) {
+    uint64_t bits = element_load(AT(op->address), op->type, index);
+    double value = element_real(op->type, bits);
+    sum->zero += value == 0;
+    sum->not_finite +=
+        !isfinite(value) && bits != element_of_pattern(op->type, index, POISON_FIRST);
+    sum->unchanged += op->before && bits == element_load(AT(op->before), op->type, index);
+}
+
+// A guard zone lies before and after each buffer. Reading one gives NaN.
+#define GUARD_BYTES 65536
+#define GUARD_PATTERN 0xfff9U
+
+// Starts zeroed. Merging adds `bytes` and takes the larger `first_not`.
+struct trespass {
+    uint64_t bytes;
+    uint64_t first_not; // ~(zone * GUARD_BYTES + offset)
+};
+
+// Checks and repairs the zones, over indexes below zone_count * GUARD_BYTES.
+struct guard_op {
+    uint64_t zones; // an array of their addresses
+    uint64_t zone_count;
+    uint64_t trespass;
+};
+
+ANYWHERE void guard_byte(const struct guard_op *op, uint64_t index, struct trespass *sum) {
+    uint64_t address = ((const uint64_t *)AT(op->zones))[index / GUARD_BYTES] + index % GUARD_BYTES;
+    uint8_t *byte = (uint8_t *)AT(address);
+    if (*byte != pattern_byte(GUARD_PATTERN, address)) {
+        *byte = pattern_byte(GUARD_PATTERN, address);
+        sum->bytes++;
+        sum->first_not = ~index > sum->first_not ? ~index : sum->first_not;
+    }
+}
+
+// Adds checksum_word() of each 8 bytes to the uint64_t *sum. Address and size are multiples of 16.
+struct checksum_op {
+    uint64_t address, bytes, sum;
+};
+
+ANYWHERE uint64_t checksum_word(uint64_t word, uint64_t index) {
+    return (word ^ (word >> 31)) * (2 * index + 0x9e3779b97f4a7c15ULL);
+}
