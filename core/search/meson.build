@@ -1,0 +1,2 @@
+core_sources += files('covariance.c', 'fit.c', 'ledger.c', 'model.c', 'neighbour.c', 'pool.c',
+                      'prior.c', 'score.c', 'search.c')

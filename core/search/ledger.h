@@ -1,0 +1,34 @@
+// What has become of each point of a space.
+#pragma once
+
+#include "core/search/random.h"
+#include "core/search/search.h"
+
+struct entry {
+    size_t point;
+    double time; // NaN while in flight
+    bool told;
+    float risk; // when it was proposed, the expected number of clearly better points; or NaN
+};
+
+struct ledger {
+    struct entry *entries; // the points proposed or told, in that order
+    size_t count;
+    size_t untried; // how many points are
+    // `order` is a permutation of the points with the untried ones first. For those, `places` is
+    // the place in it; for the others, it leads to the entry.
+    uint32_t *order, *places;
+    size_t points;
+};
+
+void ledger_init(struct ledger *ledger, size_t points);
+void ledger_clear(struct ledger *ledger);
+bool ledger_untried(const struct ledger *ledger, size_t point);
+// There must be an untried point.
+size_t ledger_draw(const struct ledger *ledger, struct random *random);
+// The point's entry, valid until the next is made, or NULL.
+struct entry *ledger_find(const struct ledger *ledger, size_t point);
+// The same, but makes one that is in flight where there is none.
+struct entry *ledger_enter(struct ledger *ledger, size_t point);
+// Takes out an untried point, with no entry.
+void ledger_drop(struct ledger *ledger, size_t point);
