@@ -22,6 +22,7 @@ struct architecture {
     int sm;
     bool known; // false for one that this release has no table for: it borrows a neighbour's limits
     int max_warps, max_blocks; // resident on one SM
+    int barriers;              // that the blocks on one SM share; 0 where they never run out
     int shared_unit;           // a block's shared memory is rounded up to so many bytes
     int shared_reserved;       // bytes that the driver adds to each block
     int sm_shared;             // bytes: the largest split

@@ -10,6 +10,7 @@ struct kernel_facts {
     int64_t local_bytes;   // for each thread
     int max_threads;       // the launch bound; the driver's MAX_THREADS_PER_BLOCK serves too
     int required_block[3]; // the only block allowed (.reqntid)
+    int barriers;          // named barriers; one or none never limits occupancy
 };
 
 struct kernel_param {

@@ -12,6 +12,8 @@
 char *name_demangle(const char *symbol);
 // What one would write in a request: "ns::scan<float, 4>", without return type and parameters.
 char *name_plain(const char *symbol);
+// The plain name with its parameters, which tells overloads apart.
+char *name_signature(const char *symbol);
 // The plain name in at most NAME_SHORT_WIDTH characters, with deep template arguments left out.
 char *name_short(const char *symbol);
 
@@ -19,7 +21,8 @@ char *name_short(const char *symbol);
 enum name_match {
     NAME_DIFFERS,
     NAME_OTHER_INSTANCE, // the same template or function, with other arguments
-    NAME_PARTIAL,        // without its namespace, or without some or all template arguments
+    NAME_UNSCOPED,       // as the next, and without some of its namespaces
+    NAME_PARTIAL,        // without some or all template arguments
     NAME_EQUAL,          // apart from spelling: white space, casts, "4u" for 4, "unsigned"
     NAME_EXACT,          // the symbol itself
 };

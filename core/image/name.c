@@ -1,0 +1,91 @@
+#include "core/image/name.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/alloc.h"
+#include "core/image/demangle.h"
+#include "proto/buffer.h"
+
+char *name_demangle(const char *symbol) {
+    return demangle(symbol, DEMANGLE_FULL);
+}
+
+static size_t word_length(const char *text) {
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_')
+        length++;
+    return length;
+}
+
+// The length of a scope at `text` that the compiler made up, and that nobody can write.
+static size_t hidden_scope(const char *text) {
+    const char *anonymous = "(anonymous namespace)::";
+    if (strncmp(text, anonymous, strlen(anonymous)) == 0)
+        return strlen(anonymous);
+    size_t length = strncmp(text, "_INTERNAL_", 10) == 0 ? word_length(text) : 0;
+    return length && strncmp(text + length, "::", 2) == 0 ? length + 2 : 0;
+}
+
+// Drops hidden scopes and the space in "> >", in place.
+static char *tidy(char *name) {
+    char *out = name;
+    for (const char *at = name; *at;) {
+        size_t skip = hidden_scope(at), word = word_length(at);
+        if (!skip && at[0] == ' ' && at[1] == '>')
+            skip = 1;
+        size_t keep = skip ? 0 : word ? word : 1;
+        memmove(out, at, keep);
+        out += keep;
+        at += skip + keep;
+    }
+    *out = '\0';
+    return name;
+}
+
+char *name_plain(const char *symbol) {
+    return tidy(demangle(symbol, DEMANGLE_NAME));
+}
+
+char *name_signature(const char *symbol) {
+    return tidy(demangle(symbol, DEMANGLE_PARAMETERS));
+}
+
+// Writes the name with template arguments below `levels` as "...". With `bare`, the arguments lose
+// their scopes.
+static void abridge(struct buffer *text, const char *name, int levels, bool bare) {
+    int depth = 0;
+    for (const char *at = name; *at && text->size <= NAME_SHORT_WIDTH;) {
+        size_t word = word_length(at), length = word ? word : 1;
+        depth -= *at == '>' && depth > 0;
+        if (bare && depth > 0 && word && strncmp(at + word, "::", 2) == 0)
+            length += 2;
+        else if (depth <= levels)
+            buffer_append(text, at, length);
+        if (*at == '<' && depth++ == levels)
+            buffer_printf(text, "...");
+        at += length;
+    }
+}
+
+char *name_short(const char *symbol) {
+    char *name = name_plain(symbol);
+    // Depth comes before scopes: in a launcher template, the kernel's own name is an argument.
+    for (int step = 17; step >= 0 && strlen(name) > NAME_SHORT_WIDTH; step--) {
+        struct buffer text = {0};
+        abridge(&text, name, step / 2, step % 2 == 0);
+        if (text.size && text.size <= NAME_SHORT_WIDTH) {
+            free(name);
+            name = must(strdup(text.data));
+        }
+        buffer_clear(&text);
+    }
+    if (strlen(name) > NAME_SHORT_WIDTH)
+        memcpy(name + NAME_SHORT_WIDTH - 3, "...", 4);
+    for (char *at = name; *at; at++)
+        if (iscntrl((unsigned char)*at))
+            *at = '?';
+    utf8_repair(name);
+    return name;
+}

@@ -1,0 +1,83 @@
+#include "core/image/occupancy.h"
+
+#include <limits.h>
+
+// A warp lives in one quarter of an SM, and takes its registers from that quarter in whole units.
+#define QUARTERS 4
+#define REGISTER_UNIT 256
+
+static int64_t round_up(int64_t value, int64_t unit) {
+    return (value + unit - 1) / unit * unit;
+}
+
+static int warps_by_registers(int registers) {
+    if (registers <= 0)
+        return INT_MAX;
+    int64_t each = round_up((int64_t)registers * WARP_THREADS, REGISTER_UNIT);
+    return registers > MAX_THREAD_REGISTERS ? 0 : (int)(SM_REGISTERS / QUARTERS / each) * QUARTERS;
+}
+
+int registers_max_threads(int registers) {
+    int warps = warps_by_registers(registers);
+    return warps >= MAX_BLOCK_THREADS / WARP_THREADS ? MAX_BLOCK_THREADS : warps * WARP_THREADS;
+}
+
+int threads_max_registers(int block_threads) {
+    int registers = MAX_THREAD_REGISTERS;
+    while (registers > 0 && registers_max_threads(registers) < block_threads)
+        registers--;
+    return registers;
+}
+
+int facts_max_threads(const struct kernel_facts *facts) {
+    const int *block = facts->required_block;
+    int most = registers_max_threads(facts->registers);
+    double required = (double)block[0] * block[1] * block[2];
+    if (facts->max_threads > 0 && facts->max_threads < most)
+        most = facts->max_threads;
+    return required > 0 && required < most ? (int)required : most;
+}
+
+static int blocks_by_shared(const struct architecture *architecture, int64_t declared,
+                            int64_t dynamic, int *split_kb) {
+    if (dynamic < 0 || dynamic > architecture->block_shared - declared)
+        return 0;
+    int64_t each =
+        round_up(declared + dynamic + architecture->shared_reserved, architecture->shared_unit);
+    for (size_t i = 0; i < architecture->split_count && *split_kb * 1024 < each; i++)
+        *split_kb = architecture->splits[i];
+    return each > 0 ? (int)(*split_kb * 1024 / each) : INT_MAX;
+}
+
+static int blocks_by_slots(const struct architecture *architecture, int barriers) {
+    int allowed =
+        architecture->barriers && barriers > 0 ? architecture->barriers / barriers : INT_MAX;
+    return allowed < architecture->max_blocks ? allowed : architecture->max_blocks;
+}
+
+struct occupancy occupancy_of(const struct architecture *architecture,
+                              const struct kernel_facts *facts, int64_t block_threads,
+                              int64_t dynamic_shared, int carveout) {
+    struct occupancy occupancy = {.split_kb = percent_to_split(architecture, carveout)};
+    if (block_threads < 1 || block_threads > MAX_BLOCK_THREADS)
+        return occupancy;
+    int warps = (int)(round_up(block_threads, WARP_THREADS) / WARP_THREADS);
+    const int limits[] = {
+        [LIMITER_WARPS] = architecture->max_warps / warps,
+        [LIMITER_REGISTERS] = warps_by_registers(facts->registers) / warps,
+        [LIMITER_SHARED_MEMORY] = blocks_by_shared(architecture, facts->static_shared,
+                                                   dynamic_shared, &occupancy.split_kb),
+        [LIMITER_BLOCKS] = blocks_by_slots(architecture, facts->barriers),
+    };
+    for (enum limiter limiter = LIMITER_WARPS; limiter <= LIMITER_BLOCKS; limiter++)
+        if (limits[limiter] < limits[occupancy.limiter])
+            occupancy.limiter = limiter;
+    occupancy.blocks = limits[occupancy.limiter];
+    occupancy.fraction = (double)(occupancy.blocks * warps) / architecture->max_warps;
+    return occupancy;
+}
+
+const char *limiter_name(enum limiter limiter) {
+    static const char *const names[] = {"warps", "registers", "shared_memory", "blocks"};
+    return names[limiter];
+}
