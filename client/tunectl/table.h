@@ -23,6 +23,7 @@ struct table {
     const struct column *columns;
     size_t column_count;
     size_t indent;
+    bool keeps_text; // leave out all optional columns before cutting any text
     struct cell *cells;
     size_t cell_count;
 };

@@ -1,0 +1,143 @@
+#include "client/connection.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "proto/clock.h"
+
+#define SYSTEM_SOCKET "/run/gpu-tuned/socket"
+#define REPLY_LIMIT ((size_t)1 << 31)
+
+const char *connection_path(const char *path) {
+    if (!path)
+        path = secure_getenv("GPU_TUNED_SOCKET");
+    return path && *path ? path : SYSTEM_SOCKET;
+}
+
+// Returns 0 or an errno value. A full backlog cannot be polled for, so it is tried again.
+static int connect_to(int fd, const char *path, double deadline) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    memcpy(address.sun_path, path, strlen(path));
+    for (long pause_ns = 100000;; pause_ns += pause_ns < 10000000 ? pause_ns : 0) {
+        if (connect(fd, (const struct sockaddr *)&address, sizeof address) == 0)
+            return 0;
+        if (errno != EAGAIN && errno != EINTR)
+            return errno;
+        if (clock_now() >= deadline)
+            return ETIMEDOUT;
+        nanosleep(&(struct timespec){.tv_nsec = pause_ns}, NULL);
+    }
+}
+
+// An address holds 107 bytes. A longer path is reached through a descriptor.
+static int connect_to_any(int fd, const char *path, double deadline) {
+    if (strlen(path) < sizeof((struct sockaddr_un){0}.sun_path))
+        return connect_to(fd, path, deadline);
+    int file = open(path, O_PATH | O_CLOEXEC);
+    if (file < 0)
+        return errno;
+    char short_path[32];
+    snprintf(short_path, sizeof short_path, "/proc/self/fd/%d", file);
+    int cause = connect_to(fd, short_path, deadline);
+    close(file);
+    return cause;
+}
+
+static bool explain(int cause, const char *path, struct error *error) {
+    switch (cause) {
+    case ENOENT:
+        return failure(error, ERROR_UNAVAILABLE, "no daemon is running: %s does not exist", path);
+    case ECONNREFUSED:
+        return failure(error, ERROR_UNAVAILABLE, "no daemon is running: nothing listens on %s",
+                       path);
+    case EACCES:
+    case EPERM:
+        return failure(error, ERROR_UNAVAILABLE,
+                       "user %u has no permission to use the daemon's socket %s", geteuid(), path);
+    case ETIMEDOUT:
+        return failure(error, ERROR_TIMEOUT, "the daemon at %s accepts no connections", path);
+    default:
+        return failure(error, ERROR_UNAVAILABLE, "cannot reach a daemon at %s: %s", path,
+                       strerror(cause));
+    }
+}
+
+bool connection_open(struct channel *channel, const char *path, double deadline,
+                     struct error *error) {
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int cause = fd < 0 ? errno : connect_to_any(fd, path, deadline);
+    channel_init(channel, fd, REPLY_LIMIT);
+    if (!cause)
+        return true;
+    channel_close(channel);
+    return explain(cause, path, error);
+}
+
+bool connection_call(struct channel *channel, const char *method, json_t *parameters, bool more,
+                     int payload, double deadline, struct error *error) {
+    if (payload >= 0 && json_object_set_new(parameters, "payload", json_true()) != 0) {
+        json_decref(parameters);
+        return failure_memory(error);
+    }
+    json_t *call = json_pack("{s:s+, s:o, s:o*}", "method", "io.gputuned.", method, "parameters",
+                             parameters, "more", more ? json_true() : NULL);
+    return channel_send_new(channel, call, payload, deadline, error);
+}
+
+static bool read_error(const char *name, const json_t *parameters, struct error *error) {
+    const char *text = json_string_value(json_object_get(parameters, "message"));
+    if (text)
+        return failure(error, error_kind_named(name), "%s", text);
+    char *details = json_dumps(parameters, JSON_COMPACT);
+    error_set(error, ERROR_FAILED, "the daemon answered %s %s. It may be of another version.", name,
+              details ? details : "");
+    free(details);
+    return false;
+}
+
+bool connection_read_reply(struct channel *channel, json_t *message, struct reply *reply,
+                           struct error *error) {
+    json_t *parameters = json_object_get(message, "parameters");
+    const char *name = json_string_value(json_object_get(message, "error"));
+    *reply = (struct reply){.payload = -1};
+    if (name) {
+        read_error(name, parameters, error);
+    } else {
+        reply->continues = json_is_true(json_object_get(message, "continues"));
+        reply->parameters = json_is_object(parameters) ? json_incref(parameters) : json_object();
+        if (!reply->parameters)
+            error_set(error, ERROR_FAILED, "out of memory");
+        else if (json_is_true(json_object_get(parameters, "payload")))
+            reply->payload = channel_take_fd(channel);
+    }
+    json_decref(message);
+    return reply->parameters;
+}
+
+bool connection_receive(struct channel *channel, struct reply *reply, double deadline,
+                        struct error *error) {
+    *reply = (struct reply){.payload = -1};
+    json_t *message = channel_receive(channel, deadline, error);
+    if (message)
+        return connection_read_reply(channel, message, reply, error);
+    if (error->kind == ERROR_INPUT)
+        return failure(error, ERROR_UNAVAILABLE, "the socket is not gpu-tuned's: %s",
+                       error->message);
+    if (error->kind == ERROR_UNAVAILABLE)
+        return failure(error, ERROR_UNAVAILABLE, "the daemon went away before it answered");
+    return false;
+}
+
+void reply_clear(struct reply *reply) {
+    json_decref(reply->parameters);
+    if (reply->payload >= 0)
+        close(reply->payload);
+    *reply = (struct reply){.payload = -1};
+}

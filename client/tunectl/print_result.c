@@ -1,0 +1,234 @@
+#include "client/tunectl/output.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/tunectl/table.h"
+#include "core/alloc.h"
+
+#define EXAMPLES_SHOWN 4
+#define REASON_LINES_SHOWN 6
+#define NAME_WIDTH 100
+
+void format_values(struct buffer *out, const json_t *values) {
+    const char *name, *separator = "";
+    json_t *value;
+    json_object_foreach ((json_t *)values, name, value) {
+        char *text = json_is_string(value)
+                         ? must(strdup(json_string_value(value)))
+                         : must(json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)));
+        buffer_printf(out, "%s%s=%s", separator, name, text);
+        separator = " ";
+        free(text);
+    }
+}
+
+void format_candidate(struct buffer *out, const struct candidate *candidate) {
+    format_values(out, candidate->parameters);
+    if (candidate->carveout >= 0)
+        buffer_printf(out, "%scarveout=%d%%", json_object_size(candidate->parameters) ? " " : "",
+                      candidate->carveout);
+}
+
+void format_marks(struct buffer *out, const struct result *result) {
+    const char *marks[] = {
+        result->verified ? NULL : "UNVERIFIED",
+        result->hint ? "hint" : NULL,
+        result->disturbed ? "disturbed" : NULL,
+        result->search.effort == EFFORT_PARTIAL && !result->hint ? "partial" : NULL,
+        result->stale ? "stale" : NULL,
+        result->cold_cache ? "cold" : NULL,
+        result->pinned ? "pinned" : NULL,
+        result->published ? "published" : NULL,
+    };
+    const char *separator = "";
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        if (marks[i]) {
+            buffer_printf(out, "%s%s", separator, marks[i]);
+            separator = ", ";
+        }
+    }
+}
+
+static void print_heading(const struct result *result) {
+    struct buffer name = {0}, line = {0}, safe = {0};
+    text_fit(&name, result->kernel, NAME_WIDTH);
+    if (json_object_size(result->problem)) {
+        buffer_printf(&line, " (");
+        format_values(&line, result->problem);
+        buffer_printf(&line, ")");
+    }
+    if (result->device.name)
+        buffer_printf(&line, " on %s", result->device.name);
+    if (result->toolkit && *result->toolkit)
+        buffer_printf(&line, ", toolkit %s", result->toolkit);
+    if (result->driver)
+        buffer_printf(&line, ", driver %s", result->driver);
+    text_escape(&safe, line.data, false);
+    print_text(stdout, STYLE_BOLD, "%s", buffer_text(&name));
+    printf("%s\n\n", buffer_text(&safe));
+    buffer_clear(&name);
+    buffer_clear(&line);
+    buffer_clear(&safe);
+}
+
+static void add_shape(struct table *table, const int64_t shape[3]) {
+    struct buffer text = {0};
+    int axes = shape[2] > 1 ? 3 : shape[1] > 1 ? 2 : shape[0] > 0;
+    for (int axis = 0; axis < axes; axis++)
+        buffer_printf(&text, "%s%" PRId64, axis ? "×" : "", shape[axis]);
+    table_cell(table, "%s", buffer_text(&text));
+    buffer_clear(&text);
+}
+
+static void add_row(struct table *table, const char *role, const struct candidate *candidate,
+                    double speedup) {
+    struct buffer text = {0};
+    format_candidate(&text, candidate);
+    table_cell(table, "%s", role);
+    table_cell(table, "%s", buffer_text(&text));
+    table_style(table, speedup > 0 ? STYLE_BOLD : STYLE_PLAIN);
+    table_cell(table, "%s", candidate->time_us > 0 ? format_time(candidate->time_us).text : "");
+    table_cell(table, speedup > 0 ? "%.2f×" : "", speedup);
+    table_style(table, speedup > 1 ? STYLE_GOOD : STYLE_PLAIN);
+    table_cell(table, candidate->samples > 1 ? "%.1f%%" : "", 100 * candidate->spread);
+    add_shape(table, candidate->block);
+    add_shape(table, candidate->grid);
+    table_cell(table, candidate->shared ? "%" PRId64 : "", candidate->shared);
+    table_cell(table, candidate->registers ? "%d" : "", candidate->registers);
+    table_cell(table, candidate->occupancy > 0 ? "%.0f%%" : "", 100 * candidate->occupancy);
+    table_cell(table, "%s", candidate->limiter ? candidate->limiter : "");
+    buffer_clear(&text);
+}
+
+static void print_cautions(const struct result *result) {
+    if (result->hint)
+        print_text(stdout, STYLE_BAD,
+                   "UNVERIFIED hint: the winner for another problem size. It can launch, but was "
+                   "neither checked nor timed for this one.\n");
+    else if (!result->verified)
+        print_text(stdout, STYLE_BAD,
+                   "UNVERIFIED: the output check was off, so the winner may compute something "
+                   "else than the baseline.\n");
+    if (result->disturbed)
+        print_text(stdout, STYLE_WARNING,
+                   "disturbed: another process or throttling affected the timing. Tune again when "
+                   "the GPU is quiet.\n");
+    if (result->search.effort == EFFORT_PARTIAL && !result->hint)
+        print_text(stdout, STYLE_WARNING,
+                   "partial: the budget ran out, and this is the best so far. Tune again to go "
+                   "on.\n");
+    if (result->stale)
+        print_text(stdout, STYLE_WARNING,
+                   "stale: measured with a driver that is no longer the installed one.\n");
+    if (result->cold_cache)
+        puts("cold: timed with the L2 cache flushed before each launch.");
+}
+
+void print_result_summary(const struct result *result) {
+    static const struct column columns[] = {
+        {""},
+        {"PARAMETERS", .shrinks = true},
+        {"TIME", .right = true},
+        {"SPEEDUP", .right = true},
+        {"SPREAD", .right = true, .optional = true},
+        {"BLOCK", .right = true, .optional = true},
+        {"GRID", .right = true, .optional = true},
+        {"SHARED", .right = true, .optional = true},
+        {"REGS", .right = true, .optional = true},
+        {"OCCUPANCY", .right = true, .optional = true},
+        {"LIMITER", .optional = true},
+    };
+    struct table table = {columns, COUNT_OF(columns), .indent = 2, .keeps_text = true};
+    print_heading(result);
+    add_row(&table, result->hint ? "hint" : "best", &result->best, result->speedup);
+    if (result->baseline.parameters)
+        add_row(&table, "baseline", &result->baseline, 0);
+    table_print(&table);
+    putchar('\n');
+    print_cautions(result);
+}
+
+static void print_indented(const char *text) {
+    for (int line = 0; text && *text && line < REASON_LINES_SHOWN; line++) {
+        int length = (int)strcspn(text, "\n");
+        print_text(stdout, STYLE_DIM, "    %.*s\n", length, text);
+        text += length + (text[length] == '\n');
+    }
+}
+
+// One line names the first few that failed in this way, and the first one's reason follows.
+static void print_failures(const struct result *result, enum status status) {
+    struct buffer examples = {0}, safe = {0};
+    const struct candidate *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < result->candidate_count; i++) {
+        const struct candidate *candidate = &result->candidates[i];
+        if (candidate->status != status || count++ >= EXAMPLES_SHOWN)
+            continue;
+        buffer_printf(&examples, "%s", first ? ", " : "");
+        format_candidate(&examples, candidate);
+        first = first ? first : candidate;
+    }
+    if (count > EXAMPLES_SHOWN)
+        buffer_printf(&examples, " and %zu more", count - EXAMPLES_SHOWN);
+    if (first) {
+        text_escape(&safe, examples.data, false);
+        print_text(stdout, STYLE_WARNING, "  %zu %s", count, status_name(status));
+        printf(": %s\n", buffer_text(&safe));
+        print_indented(first->reason);
+    }
+    buffer_clear(&examples);
+    buffer_clear(&safe);
+}
+
+static void print_search(const struct result *result) {
+    size_t counts[STATUS_COUNT] = {0};
+    for (size_t i = 0; i < result->candidate_count; i++)
+        counts[result->candidates[i].status]++;
+    printf("Tried %" PRId64 " of %.0f combinations (%s)", result->search.tried,
+           result->search.combinations, effort_name(result->search.effort));
+    size_t failed = result->candidate_count - counts[STATUS_OK] - counts[STATUS_SKIPPED];
+    if (result->candidates)
+        printf(": %zu candidates ok, %zu failed", counts[STATUS_OK], failed);
+    puts(".");
+    for (int status = STATUS_OK + 1; status < STATUS_SKIPPED; status++)
+        print_failures(result, status);
+}
+
+static void print_phases(const struct phases *phases) {
+    const struct {
+        const char *name;
+        double seconds;
+    } parts[] = {
+        {"queue", phases->queue_s}, {"compile", phases->compile_s}, {"load", phases->load_s},
+        {"fill", phases->fill_s},   {"check", phases->check_s},     {"measure", phases->measure_s},
+        {"store", phases->store_s},
+    };
+    double total = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (parts[i].seconds <= 0)
+            continue;
+        printf("%s%s %s", total > 0 ? ", " : "Time: ", parts[i].name,
+               format_time(parts[i].seconds * 1e6).text);
+        total += parts[i].seconds;
+    }
+    if (total > 0)
+        printf("; GPU busy %.0f%%.\n",
+               phases->gpu_busy_s < total ? 100 * phases->gpu_busy_s / total : 100);
+}
+
+void print_result(const struct result *result) {
+    print_result_summary(result);
+    if (result->why)
+        print_text(stdout, STYLE_PLAIN, "%s\n", result->why);
+    for (size_t i = 0; i < result->warning_count; i++) {
+        print_text(stdout, STYLE_WARNING, "warning:");
+        print_text(stdout, STYLE_PLAIN, " %s\n", result->warnings[i]);
+    }
+    if (result->hint)
+        return;
+    print_search(result);
+    print_phases(&result->phases);
+}
