@@ -1,0 +1,21 @@
+# The twins are hot loops that check their own bounds, so they are optimised and not instrumented.
+fake_twins = static_library(
+  'fake-twins',
+  'twins.c', 'twins-arguments.c', 'twins-scripted.c', 'twins-worker.c', 'twins-workloads.c',
+  c_args: ['-O2', '-fno-sanitize=all'],
+  dependencies: [core, cuda_headers],
+  gnu_symbol_visibility: 'hidden',
+)
+
+fake_cuda = shared_library(
+  'cuda',
+  'device.c', 'function.c', 'memory.c', 'module.c', 'settings.c', 'stream.c',
+  link_with: fake_twins,
+  link_args: '-Wl,--exclude-libs,ALL',
+  dependencies: [core, cuda_headers],
+  gnu_symbol_visibility: 'hidden',
+  soversion: 1,
+)
+
+shared_library('nvidia-ml', 'nvml.c', 'settings.c', include_directories: root,
+               gnu_symbol_visibility: 'hidden', soversion: 1)

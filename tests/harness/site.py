@@ -12,7 +12,7 @@ from pathlib import Path
 from .daemon import Daemon
 from .paths import FAKE_CUDA, TUNECTL
 
-_REPORT = re.compile(r"ERROR: \w+Sanitizer|Sanitizer:DEADLYSIGNAL|: runtime error: |fake-cuda: bug")
+_REPORT = re.compile(r"ERROR: \w+Sanitizer|Sanitizer:DEADLYSIGNAL|: runtime error: ")
 
 
 def _text(output):

@@ -1,0 +1,81 @@
+// The state of the fake driver in one process, which must call it from one thread at a time.
+// Work is done at once, in the call that queues it. Device addresses are host addresses.
+#pragma once
+
+#include <stdint.h>
+
+// Keeps cuda.h from renaming functions: each is defined under the name that the library exports.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+#define __CUDA_API_VERSION_INTERNAL
+#pragma GCC visibility push(default)
+#include <cuda.h>
+#pragma GCC visibility pop
+
+#include "core/image/architecture.h"
+#include "core/image/image.h"
+#include "tests/fake-cuda/settings.h"
+
+struct device {
+    char uuid[UUID_TEXT_SIZE], name[128];
+    struct architecture architecture;
+    int sm_count;
+    size_t memory;
+};
+
+struct allocation {
+    struct allocation *next;
+    char *start;
+    size_t size;
+    bool on_host;
+};
+
+struct launch;
+
+// Does a kernel's work, and returns the nanoseconds that it stands for.
+typedef double twin_function(const struct launch *launch);
+
+struct CUfunc_st {
+    struct CUmod_st *module;
+    const struct kernel *kernel;
+    twin_function *twin;
+    bool tuned; // not one of the worker's own kernels
+    int max_dynamic_shared, carveout;
+};
+
+struct launch {
+    struct CUfunc_st function; // as it was when the launch was queued
+    unsigned grid[3], block[3], shared;
+    bool cooperative;
+    void *arguments; // laid out as a C struct of the same members is
+};
+
+struct fake {
+    bool initialised;
+    struct device devices[MAX_DEVICES];
+    int device_count;
+    const struct device *current; // NULL without a context
+    struct allocation *allocations;
+    size_t allocated;
+    void **handles; // streams and events
+    size_t handle_count;
+    double clock_ns;
+    uint64_t launches;
+    // Work after a fault is dropped. Calls fail only once a wait has brought it to light.
+    CUresult fault, reported;
+};
+
+extern struct fake fake;
+
+// What a call that needs a context returns before it does anything.
+CUresult context_status(void);
+// What a call that waits for the GPU returns.
+CUresult context_wait(void);
+
+// Returns `address`, unless the range leaves its allocation: that is a fault, and NULL.
+void *reach(const void *address, int64_t bytes);
+// A variable of the launched kernel's module. NULL, and a fault, if there is none so large.
+void *module_variable(const struct launch *launch, const char *name, size_t bytes);
+
+// Runs the launch, or adds it to the graph that the stream is capturing. Takes over its arguments.
+void stream_submit(CUstream stream, struct launch launch);
+void launch_run(const struct launch *launch);
