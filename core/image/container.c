@@ -1,0 +1,145 @@
+#include "core/image/container.h"
+
+#include <ar.h>
+#include <stdlib.h>
+
+#include "core/image/elf_file.h"
+#include "core/image/fatbin.h"
+#include "core/image/ptx_lexer.h"
+
+// How much a file may unpack to, in all: this, plus so many times its size.
+#define UNPACKED_ALLOWANCE (2 * IMAGE_MAX_BYTES)
+#define UNPACKED_RATIO 200
+
+struct walk {
+    const struct container_visitor *visitor;
+    size_t allowance;
+};
+
+// PTX that a program has written out often keeps its final NUL, and a fatbin pads it with more.
+static struct bytes text_of(struct bytes bytes) {
+    if (bytes_start_with(bytes, "\xef\xbb\xbf"))
+        bytes.data += 3, bytes.size -= 3;
+    bytes.size = strnlen((const char *)bytes.data, bytes.size);
+    return bytes;
+}
+
+enum image_format image_format(const void *data, size_t size) {
+    struct bytes bytes = {data, size};
+    if (!size)
+        return IMAGE_UNKNOWN;
+    if (bytes_start_with(bytes, ELFMAG))
+        return bytes_integer(bytes, offsetof(Elf64_Ehdr, e_machine), 2) == EM_CUDA ? IMAGE_CUBIN
+                                                                                   : IMAGE_HOST;
+    if (bytes_start_with(bytes, ARMAG))
+        return IMAGE_HOST;
+    if (bytes_integer(bytes, 0, 4) == FATBIN_MAGIC)
+        return IMAGE_FATBIN;
+    struct bytes text = text_of(bytes);
+    for (const uint8_t *at = text.data + text.size; at < bytes.data + size; at++)
+        if (*at)
+            return IMAGE_UNKNOWN;
+    return !text.size                                ? IMAGE_UNKNOWN
+           : bytes_equal(ptx_peek(text), ".version") ? IMAGE_PTX
+                                                     : IMAGE_SOURCE;
+}
+
+const char *image_format_name(enum image_format format) {
+    static const char *const names[] = {"unknown", "cubin", "fatbin", "ptx", "host", "source"};
+    return names[format];
+}
+
+static bool visit_module(struct walk *walk, struct bytes bytes, bool ptx, char suffix,
+                         struct error *error) {
+    struct module module;
+    if (ptx)
+        bytes = text_of(bytes);
+    bool done = module_open(&module, bytes, ptx, suffix, error) &&
+                walk->visitor->visit(walk->visitor->context, &module, bytes, error);
+    module_clear(&module);
+    return done;
+}
+
+static bool visit_entry(struct walk *walk, const struct fatbin_entry *entry, struct error *error) {
+    const struct container_visitor *visitor = walk->visitor;
+    if (!entry->loadable || (visitor->wants && !visitor->wants(visitor->context, entry->target)))
+        return true;
+    struct bytes contents;
+    void *owned = NULL;
+    bool done = fatbin_unpack(entry, &contents, &owned, error);
+    if (done && contents.size > walk->allowance)
+        done = failure(error, ERROR_INPUT, "the file unpacks to more than %d times its size",
+                       UNPACKED_RATIO);
+    if (done) {
+        walk->allowance -= contents.size;
+        done = visit_module(walk, contents, entry->target.ptx, entry->target.suffix, error);
+    }
+    free(owned);
+    return done;
+}
+
+static bool walk_fatbins(struct walk *walk, struct bytes bytes, struct error *error) {
+    struct fatbin_reader reader = {.rest = bytes};
+    struct fatbin_entry entry;
+    for (bool found; fatbin_next(&reader, &entry, &found, error);) {
+        if (!found)
+            return true;
+        if (!visit_entry(walk, &entry, error))
+            break;
+    }
+    return false;
+}
+
+static bool walk_program(struct walk *walk, struct bytes bytes, struct error *error) {
+    struct elf_file file;
+    bool done = elf_file_open(&file, bytes, error);
+    for (size_t i = 1; done && i < file.section_count; i++) {
+        const struct section *section = &file.sections[i];
+        if (strcmp(section->name, ".nv_fatbin") == 0 ||
+            strcmp(section->name, "__nv_relfatbin") == 0)
+            done = walk_fatbins(walk, section->contents, error);
+    }
+    elf_file_clear(&file);
+    return done;
+}
+
+static bool walk_archive(struct walk *walk, struct bytes bytes, struct error *error) {
+    for (size_t at = SARMAG; at < bytes.size;) {
+        struct bytes header, member;
+        char digits[sizeof((struct ar_hdr *)0)->ar_size + 1] = "";
+        bool sound = bytes_slice(bytes, at, sizeof(struct ar_hdr), &header);
+        if (sound)
+            memcpy(digits, header.data + offsetof(struct ar_hdr, ar_size), sizeof digits - 1);
+        if (!sound || !bytes_slice(bytes, at + header.size, strtoull(digits, NULL, 10), &member))
+            return failure(error, ERROR_INPUT,
+                           "the static library is damaged or cut short at byte %zu", at);
+        if (bytes_start_with(member, ELFMAG) && !walk_program(walk, member, error))
+            return false;
+        at += header.size + member.size + member.size % 2;
+    }
+    return true;
+}
+
+bool container_walk(struct bytes file, const struct container_visitor *visitor,
+                    struct error *error) {
+    struct walk walk = {visitor, UNPACKED_ALLOWANCE + file.size * UNPACKED_RATIO};
+    enum image_format format = image_format(file.data, file.size);
+    switch (format) {
+    case IMAGE_CUBIN:
+    case IMAGE_PTX:
+        return visit_module(&walk, file, format == IMAGE_PTX, 0, error);
+    case IMAGE_FATBIN:
+        return walk_fatbins(&walk, file, error);
+    case IMAGE_HOST:
+        return bytes_start_with(file, ARMAG) ? walk_archive(&walk, file, error)
+                                             : walk_program(&walk, file, error);
+    case IMAGE_SOURCE:
+        return failure(error, ERROR_INPUT, "the file is source text, and must be compiled first");
+    default:
+        return failure(error, ERROR_INPUT, "%s",
+                       file.size
+                           ? "the file is not a cubin, a fatbin, PTX, a program, a library or "
+                             "CUDA source in UTF-8"
+                           : "the file is empty");
+    }
+}

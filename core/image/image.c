@@ -1,0 +1,81 @@
+#include "core/image/image.h"
+
+#include <stdlib.h>
+
+#include "core/alloc.h"
+#include "core/image/container.h"
+#include "core/image/name.h"
+#include "core/image/roster.h"
+
+static bool list_module(void *context, struct module *module, struct bytes bytes,
+                        struct error *error) {
+    struct kernel_list *list = context;
+    (void)bytes;
+    for (size_t i = 0; i < module->kernels.count; i++) {
+        if (!module_examine(module, i, error))
+            return false;
+        list->kernels = must_grow(list->kernels, list->count, sizeof *list->kernels);
+        list->kernels[list->count++] = module_take(module, i);
+    }
+    return true;
+}
+
+bool image_kernels(const void *data, size_t size, struct kernel_list *list, struct error *error) {
+    *list = (struct kernel_list){0};
+    struct container_visitor visitor = {.visit = list_module, .context = list};
+    if (container_walk((struct bytes){data, size}, &visitor, error))
+        return true;
+    kernel_list_clear(list);
+    return false;
+}
+
+void loadable_clear(struct loadable *loadable) {
+    buffer_clear(&loadable->image);
+    kernel_clear(&loadable->kernel);
+    *loadable = (struct loadable){0};
+}
+
+static bool find_variable(const struct module *module, const char *name, char **symbol,
+                          size_t *size, struct error *error) {
+    struct roster all = {0}, best = {0};
+    enum name_match level = NAME_UNSCOPED;
+    for (size_t i = 0; i < module->variable_count; i++) {
+        const struct variable *variable = &module->variables[i];
+        enum name_match match = name_match(name, variable->name);
+        roster_add(&all, variable->name);
+        if (match > level)
+            roster_clear(&best);
+        if (match >= level) {
+            level = match;
+            roster_add(&best, variable->name);
+            *size = variable->size;
+        }
+    }
+    bool found = best.count == 1;
+    struct buffer text = {0};
+    if (found) {
+        *symbol = must(strdup(best.names[0]));
+    } else {
+        roster_list_symbols(best.count ? &best : &all, &text);
+        error_set(error, ERROR_INPUT,
+                  best.count  ? "the symbol '%.200s' is ambiguous. It fits:%s"
+                  : all.count ? "the image has no variable '%.200s'. It has:%s"
+                              : "the image has no variable '%.200s', nor any other __constant__ or "
+                                "__device__ variable%s",
+                  name, buffer_text(&text));
+    }
+    buffer_clear(&text);
+    roster_clear(&all);
+    roster_clear(&best);
+    return found;
+}
+
+bool loadable_variable(const struct loadable *loadable, const char *name, char **symbol,
+                       size_t *size, struct error *error) {
+    struct module module;
+    struct bytes bytes = {(const uint8_t *)loadable->image.data, loadable->image.size};
+    bool found = module_open(&module, bytes, loadable->kernel.ptx_isa != 0, 0, error) &&
+                 find_variable(&module, name, symbol, size, error);
+    module_clear(&module);
+    return found;
+}
