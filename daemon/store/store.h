@@ -21,11 +21,12 @@ struct store_limits {
     int64_t bytes; // results with their images, hints and trials. The oldest trials give way.
 };
 
-#define STORE_DEFAULT_LIMITS {.rows = 250000, .bytes = INT64_C(4) << 30}
+#define STORE_DEFAULT_LIMITS                                                                       \
+    { .rows = 250000, .bytes = INT64_C(4) << 30 }
 #define STORE_MAX_DIGEST 256 // bytes, also of an environment
 
-// Creates or upgrades the file, whose folder must exist. One that is damaged, not ours or too new is
-// an ERROR_STORE, and stays as it is.
+// Creates or upgrades the file, whose folder must exist. One that is damaged, not ours or too new
+// is an ERROR_STORE, and stays as it is.
 struct store *store_open(uv_loop_t *loop, const char *path, const struct store_limits *limits,
                          struct error *error);
 // Finishes what is queued, with its callbacks, and then frees the store; the loop must run on for

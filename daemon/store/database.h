@@ -1,0 +1,71 @@
+// One connection to the store's file. The first failure in a transaction is remembered, and turns
+// all later statements into ones that do nothing and yield no row. So the code between
+// database_begin() and database_end() need not check each statement.
+#pragma once
+
+#include <sqlite3.h>
+
+#include "daemon/store/store.h"
+
+struct database {
+    sqlite3 *handle;
+    char *path;
+    bool wal;
+    struct store_limits limits;
+    struct error fault;   // of this transaction
+    struct error trouble; // the last fault, kept until a result is written again
+    struct prepared {
+        const char *sql;
+        sqlite3_stmt *statement;
+    } * prepared;
+    size_t prepared_count;
+};
+
+enum transaction {
+    TRANSACTION_READ,
+    TRANSACTION_WRITE,   // survives the process; a power loss may undo it
+    TRANSACTION_DURABLE, // survives a power loss
+};
+
+// Bytes are borrowed until the statement's last row has been read.
+struct value {
+    int type; // SQLITE_INTEGER and the like; 0 ends a list
+    int64_t integer;
+    const void *data; // NULL is SQL's NULL
+    size_t size;
+};
+
+#define INTEGER(number) ((struct value){.type = SQLITE_INTEGER, .integer = (int64_t)(number)})
+#define TEXT(text) ((struct value){.type = SQLITE_TEXT, .data = (text)})
+#define BLOB(bytes, count) ((struct value){.type = SQLITE_BLOB, .data = (bytes), .size = (count)})
+#define VALUES(...) ((const struct value[]){__VA_ARGS__, {0}})
+
+// Connects and reads nothing yet. Statements wait this long for other processes.
+bool database_connect(struct database *db, const char *path, int wait_ms, struct error *error);
+void database_close(struct database *db);
+
+void database_begin(struct database *db, enum transaction kind);
+// Commits if `ok` and nothing failed, and otherwise rolls back. A fault replaces `error`.
+bool database_end(struct database *db, bool ok, struct error *error);
+
+// `sql` must be a literal: its address names the prepared statement. `values` may be NULL.
+sqlite3_stmt *database_query(struct database *db, const char *sql, const struct value *values);
+bool database_next(struct database *db, sqlite3_stmt *statement);
+// The statement on its first row, or NULL.
+sqlite3_stmt *database_row(struct database *db, const char *sql, const struct value *values);
+// The first column of the first row, or 0.
+int64_t database_integer(struct database *db, const char *sql, const struct value *values);
+// Returns how many rows changed.
+int64_t database_run(struct database *db, const char *sql, const struct value *values);
+void database_script(struct database *db, const char *sql);
+
+// Records a fault from one of SQLite's result codes.
+void database_fail(struct database *db, int code);
+// Never NULL: a missing text reads as "".
+const char *column_text(sqlite3_stmt *statement, int column);
+// Parses text that the store wrote. If it is no longer JSON, that is a fault, and this is NULL.
+json_t *database_parse(struct database *db, const char *text);
+
+// Unix time in microseconds.
+int64_t database_now(void);
+#define MICROSECONDS INT64_C(1000000)

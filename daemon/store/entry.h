@@ -1,0 +1,43 @@
+// A result on its way into the store: checked, and cut into the texts that its rows hold.
+#pragma once
+
+#include "daemon/store/id.h"
+#include "proto/memfile.h"
+
+enum pin {
+    PIN_NONE,
+    PIN_IMPORTED, // came with a record, so it competes with other imported pins
+    PIN_LOCAL,    // set in this store: nothing replaces the result
+};
+
+// What decides between two results under one key.
+struct standing {
+    enum pin pin;
+    bool disturbed;
+    enum effort effort;
+    int64_t tried, created_us;
+    struct hash_text content;
+};
+
+struct entry {
+    int64_t owner;
+    struct hash_text id;
+    struct result result; // without candidates
+    struct standing standing;
+    char *summary, *candidates, *request, *answer; // JSON
+    struct mapping image;                          // borrowed; its size is 0 if there is none
+};
+
+// Takes the store's own fields (id, owner and so on) out of `result`. Clear the entry whatever the
+// outcome. The caller sets the pin and the time of its standing.
+bool entry_init(struct entry *entry, int64_t owner, json_t *result, const json_t *request,
+                struct mapping image, struct error *error);
+void entry_clear(struct entry *entry);
+
+// Why a new measurement must not replace the result that is there, or NULL if it may.
+const char *standing_protects(const struct standing *stored, const struct standing *measured);
+// A total order, so that imports give the same store in any sequence. Positive when `a` is better.
+int standing_compare(const struct standing *a, const struct standing *b);
+
+// Compact, and with every digit, so that numbers come back exactly.
+char *dump_json(const json_t *json);

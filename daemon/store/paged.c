@@ -1,0 +1,155 @@
+// List and Export. A step looks at a bounded number of rows, whether or not they match.
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "daemon/store/method.h"
+#include "daemon/store/results.h"
+
+#define STEP_ROWS 2000
+#define PAGE_BYTES (256 << 10)
+#define SINGLE_REPLY_BYTES (16 << 20)
+
+#define VISIBLE "(owner = ?1 OR publisher NOTNULL)"
+#define CONTAINS(column, text) "(" text " ISNULL OR instr(lower(" column "), lower(" text ")))"
+
+// The columns that every query here starts with.
+enum {
+    COLUMN_MATCHES,
+    COLUMN_NUMBER,
+    COLUMN_CREATED,
+    COLUMN_KEY,
+    COLUMN_OWNER
+};
+
+static void advance(struct visit *call, sqlite3_stmt *row) {
+    call->cursor.created_us = sqlite3_column_int64(row, COLUMN_CREATED);
+    call->cursor.owner = sqlite3_column_int64(row, COLUMN_OWNER);
+    snprintf(call->cursor.key.text, sizeof call->cursor.key.text, "%s",
+             column_text(row, COLUMN_KEY));
+}
+
+// Appends the next results to the reply. True if there may be more.
+static bool list_some(struct database *db, struct visit *call) {
+    static const char sql[] =
+        "SELECT (?2 OR " VISIBLE
+        ") AND " CONTAINS("kernel", "?3") " AND " CONTAINS("device", "?4") " AND " CONTAINS(
+            "toolkit", "?5") ","
+                             " number, created_us, key, owner FROM results WHERE (created_us, key, "
+                             "owner) < (?6, ?7, ?8)"
+                             " ORDER BY created_us DESC, key DESC, owner DESC";
+    struct hash_text after = call->cursor.key;
+    sqlite3_stmt *row = database_query(
+        db, sql,
+        VALUES(INTEGER(call->caller.user), INTEGER(parameter_flag(call, "all")),
+               TEXT(parameter_text(call, "kernel")), TEXT(parameter_text(call, "device")),
+               TEXT(parameter_text(call, "toolkit")),
+               INTEGER(call->step ? call->cursor.created_us : INT64_MAX), TEXT(after.text),
+               INTEGER(call->cursor.owner)));
+    size_t start = call->reply.size;
+    for (size_t seen = 0; seen < STEP_ROWS && call->reply.size - start < PAGE_BYTES; seen++) {
+        if (!database_next(db, row))
+            return false;
+        advance(call, row);
+        if (!sqlite3_column_int(row, COLUMN_MATCHES))
+            continue;
+        buffer_printf(&call->reply, call->reply.size ? "," : "{\"results\":[");
+        results_write(db, sqlite3_column_int64(row, COLUMN_NUMBER), call->caller.driver, false,
+                      &call->reply);
+    }
+    return true;
+}
+
+bool serve_list(struct database *db, struct visit *call, struct error *error) {
+    if (parameter_flag(call, "all") && !require_admin(call, "list every user's results", error))
+        return false;
+    bool unfinished = list_some(db, call);
+    if (call->reply.size > SINGLE_REPLY_BYTES && !call->more)
+        return failure(error, ERROR_LIMIT,
+                       "the list is longer than the %d bytes of one reply. Call List with `more`, "
+                       "or with a filter.",
+                       SINGLE_REPLY_BYTES);
+    if (unfinished)
+        call->outcome = call->more && call->reply.size ? OUTCOME_CONTINUES : OUTCOME_AGAIN;
+    if (call->outcome != OUTCOME_AGAIN)
+        buffer_printf(&call->reply, call->reply.size ? "]}" : "{\"results\":[]}");
+    return true;
+}
+
+static void export_result(struct database *db, struct visit *call, int64_t number) {
+    buffer_printf(&call->reply, "{\"record\":{");
+    results_write_whole(db, number, call->caller.driver, &call->reply);
+    results_write_image(db, number, ",", &call->reply);
+    buffer_printf(&call->reply, ",\"created_us\":%" PRId64 "}}",
+                  database_integer(db, "SELECT created_us FROM results WHERE number = ?",
+                                   VALUES(INTEGER(number))));
+}
+
+static void export_hint(struct database *db, struct visit *call, int64_t number) {
+    sqlite3_stmt *row = database_row(db, "SELECT id, " SOUND("hint") " FROM hints WHERE number = ?",
+                                     VALUES(INTEGER(number)));
+    buffer_printf(&call->reply, "{\"record\":{\"id\":\"%.*s\",\"hint\":", ID_SHOWN,
+                  row ? column_text(row, 0) : "");
+    append_json(db, row, 1, &call->reply);
+    buffer_printf(&call->reply, "}}");
+}
+
+static void export_row(struct database *db, struct visit *call, int64_t number, bool hint) {
+    (hint ? export_hint : export_result)(db, call, number);
+    call->outcome = OUTCOME_CONTINUES;
+}
+
+static bool export_named(struct database *db, struct visit *call, const json_t *ids,
+                         struct error *error) {
+    if (call->step == json_array_size(ids))
+        return true;
+    struct found found;
+    if (!id_resolve(db, &call->caller, json_string_value(json_array_get(ids, call->step)), true,
+                    &found, error))
+        return false;
+    export_row(db, call, found.number, found.hint);
+    return true;
+}
+
+#define EXPORT(table, key)                                                                         \
+    "SELECT " VISIBLE                                                                              \
+    " AND " CONTAINS("kernel", "?2") ", number, 0, " key ", owner FROM " table " WHERE (" key      \
+                                     ", owner) > (?3, ?4) ORDER BY " key ", owner"
+
+// Results by key, then hints by content: equal stores give equal files.
+static void export_next(struct database *db, struct visit *call) {
+    struct hash_text after = call->cursor.key;
+    sqlite3_stmt *row = database_query(
+        db, call->cursor.in_hints ? EXPORT("hints", "content") : EXPORT("results", "key"),
+        VALUES(INTEGER(call->caller.user), TEXT(parameter_text(call, "kernel")), TEXT(after.text),
+               INTEGER(call->cursor.owner)));
+    call->outcome = OUTCOME_AGAIN;
+    for (size_t seen = 0; seen < STEP_ROWS; seen++) {
+        if (!database_next(db, row)) {
+            if (call->cursor.in_hints)
+                call->outcome = OUTCOME_LAST;
+            call->cursor.in_hints = true;
+            call->cursor.key.text[0] = '\0';
+            return;
+        }
+        advance(call, row);
+        if (sqlite3_column_int(row, COLUMN_MATCHES)) {
+            export_row(db, call, sqlite3_column_int64(row, COLUMN_NUMBER), call->cursor.in_hints);
+            return;
+        }
+    }
+}
+
+bool serve_export(struct database *db, struct visit *call, struct error *error) {
+    const json_t *ids = json_object_get(call->parameters, "ids");
+    if (!call->more)
+        return failure(error, ERROR_INPUT, "Export sends one record in each reply: set `more`");
+    if (json_is_array(ids) && parameter_text(call, "kernel"))
+        return failure(error, ERROR_INPUT, "export either by ids or by kernel, not both");
+    if (!json_is_array(ids))
+        export_next(db, call);
+    else if (!export_named(db, call, ids, error))
+        return false;
+    if (call->outcome == OUTCOME_LAST)
+        buffer_printf(&call->reply, "{}");
+    return true;
+}

@@ -1,0 +1,124 @@
+#include "daemon/store/related.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/alloc.h"
+
+// Every job waits for this parsing. Results and hints each get the bytes, and the first may
+// overrun.
+#define DETAILED_RESULTS 8
+#define TEXT_BUDGET (2 << 20)
+#define TEXT_LIMIT (32 << 20)
+
+struct timed {
+    double time_us; // infinite for a failure
+    size_t index;
+};
+
+static int compare_timed(const void *left, const void *right) {
+    const struct timed *a = left, *b = right;
+    if (a->time_us != b->time_us)
+        return a->time_us < b->time_us ? -1 : 1;
+    return a->index < b->index ? -1 : 1;
+}
+
+static json_t *pick(const json_t *object, const char *const *fields, size_t count) {
+    json_t *picked = must(json_object());
+    for (size_t i = 0; i < count; i++)
+        json_object_set(picked, fields[i], json_object_get(object, fields[i]));
+    return picked;
+}
+
+// The measured candidates, fastest first. Of too many, the fastest fill half the room, and the rest
+// is sampled evenly, so that a model still sees what is slow and what fails.
+static json_t *thin(const json_t *candidates) {
+    static const char *const fields[] = {"parameters", "carveout", "status", "time_us"};
+    struct timed *order = must_calloc(json_array_size(candidates), sizeof *order);
+    size_t count = 0, half = RELATED_MAX_CANDIDATES / 2;
+    for (size_t i = 0; i < json_array_size(candidates); i++) {
+        const json_t *candidate = json_array_get(candidates, i);
+        const char *status = json_string_value(json_object_get(candidate, "status"));
+        double time_us = json_number_value(json_object_get(candidate, "time_us"));
+        if (!status || strcmp(status, "skipped") != 0)
+            order[count++] = (struct timed){time_us > 0 ? time_us : HUGE_VAL, i};
+    }
+    qsort(order, count, sizeof *order, compare_timed);
+    json_t *kept = must(json_array());
+    for (size_t i = 0; i < count && i < RELATED_MAX_CANDIDATES; i++) {
+        bool sampled = count > RELATED_MAX_CANDIDATES && i >= half;
+        size_t rank = sampled ? half + (i - half) * (count - half) / half : i;
+        json_array_append_new(
+            kept, pick(json_array_get(candidates, order[rank].index), fields, COUNT_OF(fields)));
+    }
+    free(order);
+    return kept;
+}
+
+// Parses the row's first column if the budget allows, and charges it. May return NULL.
+static json_t *afford(struct database *db, sqlite3_stmt *row, int64_t *budget) {
+    if (!row || sqlite3_column_bytes(row, 0) > TEXT_LIMIT)
+        return NULL;
+    *budget -= sqlite3_column_bytes(row, 0);
+    return database_parse(db, column_text(row, 0));
+}
+
+static json_t *read_result(struct database *db, int64_t number, int64_t *budget) {
+    static const char *const fields[] = {"shape", "problem", "device", "driver", "best"};
+    sqlite3_stmt *row =
+        database_row(db, "SELECT summary FROM results WHERE number = ?", VALUES(INTEGER(number)));
+    json_t *summary = row ? database_parse(db, column_text(row, 0)) : NULL;
+    json_t *item = pick(summary, fields, COUNT_OF(fields));
+    row = *budget <= 0 ? NULL
+                       : database_row(db, "SELECT candidates FROM details WHERE number = ?",
+                                      VALUES(INTEGER(number)));
+    json_t *candidates = afford(db, row, budget);
+    json_object_set_new(item, "candidates", thin(candidates));
+    json_decref(candidates);
+    json_decref(summary);
+    return item;
+}
+
+static void add_results(struct database *db, const struct store_query *query, json_t *related) {
+    sqlite3_stmt *row = database_query(
+        db,
+        "SELECT number FROM results WHERE kernel = ?1 AND (owner = ?2 OR publisher NOTNULL)"
+        " AND number NOT IN (SELECT number FROM results WHERE key = ?3)"
+        " ORDER BY shape IS ?4 DESC, device IS ?5 DESC, created_us DESC LIMIT ?6",
+        VALUES(TEXT(query->kernel), INTEGER(query->user), TEXT(query->key), TEXT(query->shape),
+               TEXT(query->device), INTEGER(RELATED_MAX_RESULTS)));
+    int64_t budget = TEXT_BUDGET;
+    while (database_next(db, row)) {
+        if (json_array_size(related) == DETAILED_RESULTS)
+            budget = 0;
+        json_array_append_new(related, read_result(db, sqlite3_column_int64(row, 0), &budget));
+    }
+}
+
+// Other tuners name a template without its arguments.
+static void add_hints(struct database *db, const struct store_query *query, json_t *related) {
+    sqlite3_stmt *row = database_query(
+        db,
+        "SELECT number FROM hints WHERE kernel IN (?1, substr(?1, 1, instr(?1, '<') - 1))"
+        " AND (owner = ?2 OR publisher NOTNULL) ORDER BY device IS ?3 DESC, bytes DESC, content"
+        " LIMIT ?4",
+        VALUES(TEXT(query->kernel), INTEGER(query->user), TEXT(query->device),
+               INTEGER(RELATED_MAX_HINTS)));
+    for (int64_t budget = TEXT_BUDGET; budget > 0 && database_next(db, row);) {
+        sqlite3_stmt *text = database_row(db, "SELECT hint FROM hints WHERE number = ?",
+                                          VALUES(INTEGER(sqlite3_column_int64(row, 0))));
+        json_t *hint = afford(db, text, &budget);
+        if (hint)
+            json_array_append_new(related, json_pack("{so}", "candidates",
+                                                     thin(json_object_get(hint, "candidates"))));
+        json_decref(hint);
+    }
+}
+
+json_t *related_find(struct database *db, const struct store_query *query) {
+    json_t *related = must(json_array());
+    add_results(db, query, related);
+    add_hints(db, query, related);
+    return related;
+}

@@ -1,0 +1,13 @@
+// The tables, and the steps that lead to them from each earlier version. A file's `user_version`
+// is the number of steps that it has had. A released step is never edited: add another.
+#pragma once
+
+#include "daemon/store/database.h"
+
+// Records a fault unless the file is empty, or ours and of a version that we know. Returns that
+// version, which is 0 for an empty file.
+int64_t schema_check(struct database *db);
+// Applies the steps that the file has not had, within the caller's transaction.
+void schema_upgrade(struct database *db);
+// The same for any list of steps.
+void schema_apply(struct database *db, const char *const *steps, size_t count);

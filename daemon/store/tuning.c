@@ -1,0 +1,172 @@
+#include "daemon/store/tuning.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/alloc.h"
+#include "daemon/store/aliases.h"
+#include "daemon/store/quota.h"
+#include "daemon/store/related.h"
+#include "daemon/store/results.h"
+#include "proto/clock.h"
+
+#define TRIALS_OVERHEAD 192
+
+static json_t *conclude(struct database *db, json_t *answer, struct error *error) {
+    if (database_end(db, answer != NULL, error))
+        return answer;
+    json_decref(answer);
+    return NULL;
+}
+
+// The result that answers the query: the user's own before a published one. May return NULL.
+static json_t *find_result(struct database *db, const struct store_query *query, const char *key) {
+    int64_t number = database_integer(
+        db,
+        "SELECT number FROM results WHERE key = ?1 AND (owner = ?2 OR publisher NOTNULL)"
+        " AND (?3 OR pin OR (NOT disturbed AND effort >= ?4 AND (effort > 0 OR tried >= ?5)))"
+        " ORDER BY owner != ?2, owner",
+        VALUES(TEXT(key), INTEGER(query->user), INTEGER(query->any), INTEGER(query->effort),
+               INTEGER(query->budget)));
+    if (!number)
+        return NULL;
+    struct buffer text = {0};
+    results_write(db, number, NULL, !query->summary, &text);
+    json_t *result = database_parse(db, buffer_text(&text));
+    buffer_clear(&text);
+    return result;
+}
+
+// Several daemons on one file may have measured the same candidate; the first counts.
+static void add_trials(struct database *db, sqlite3_stmt *rows, json_t *seen, json_t *trials) {
+    while (database_next(db, rows)) {
+        json_t *batch = database_parse(db, column_text(rows, 0)), *candidate;
+        size_t index;
+        json_array_foreach (batch, index, candidate) {
+            const char *status = json_string_value(json_object_get(candidate, "status"));
+            json_t *name = must(json_pack("[O? O?]", json_object_get(candidate, "parameters"),
+                                          json_object_get(candidate, "carveout")));
+            char *text = dump_json(name);
+            if ((!status || strcmp(status, "skipped") != 0) && !json_object_get(seen, text)) {
+                json_object_set_new(seen, text, json_true());
+                json_array_append(trials, candidate);
+            }
+            free(text);
+            json_decref(name);
+        }
+        json_decref(batch);
+    }
+}
+
+// A longer search goes on from a shorter one's result, as from an interrupted job.
+static json_t *find_trials(struct database *db, const struct store_query *query) {
+    json_t *trials = must(json_array()), *seen = must(json_object());
+    const struct value *values = VALUES(INTEGER(query->user), TEXT(query->key));
+    if (!query->force)
+        add_trials(db,
+                   database_query(db,
+                                  "SELECT candidates FROM results JOIN details USING (number)"
+                                  " WHERE owner = ? AND key = ? AND NOT disturbed",
+                                  values),
+                   seen, trials);
+    add_trials(db,
+               database_query(
+                   db, "SELECT candidates FROM trials WHERE owner = ? AND key = ? ORDER BY number",
+                   values),
+               seen, trials);
+    json_decref(seen);
+    return trials;
+}
+
+json_t *tuning_find(struct database *db, const struct store_query *query, struct error *error) {
+    struct alias alias = {query->user, query->digest, query->environment};
+    struct hash_text aliased = {""};
+    bool has_alias = alias.digest && alias.environment && strlen(alias.digest) <= STORE_MAX_DIGEST;
+
+    database_begin(db, TRANSACTION_READ);
+    if (has_alias)
+        aliases_follow(db, &alias, &aliased);
+    json_t *result =
+        query->force ? NULL : find_result(db, query, query->key ? query->key : aliased.text);
+    json_t *answer = result || !query->key ? json_pack("{so*}", "result", result)
+                                           : json_pack("{so so}", "trials", find_trials(db, query),
+                                                       "related", related_find(db, query));
+    answer = conclude(db, must(answer), error);
+
+    // An alias only saves time, so a store that cannot take it still answers.
+    if (answer && has_alias && query->key && strcmp(aliased.text, query->key) != 0) {
+        struct error ignored;
+        database_begin(db, TRANSACTION_WRITE);
+        aliases_put(db, &alias, query->key);
+        database_end(db, true, &ignored);
+    }
+    return answer;
+}
+
+json_t *tuning_add_trials(struct database *db, int64_t user, const char *key,
+                          const json_t *candidates, struct error *error) {
+    if (!json_is_array(candidates)) {
+        error_set(error, ERROR_INPUT, "trials must be an array of candidates");
+        return NULL;
+    }
+    char *text = dump_json(candidates);
+    database_begin(db, TRANSACTION_WRITE);
+    database_run(
+        db, "INSERT INTO trials (owner, key, created_us, bytes, candidates) VALUES (?, ?, ?, ?, ?)",
+        VALUES(INTEGER(user), TEXT(key), INTEGER(database_now()),
+               INTEGER(strlen(text) + TRIALS_OVERHEAD), TEXT(text)));
+    free(text);
+    return conclude(db, quota_enforce(db, user, error) ? must(json_object()) : NULL, error);
+}
+
+static void warn(json_t *result, const char *id, const char *reason) {
+    if (!json_is_array(json_object_get(result, "warnings")))
+        json_object_set_new(result, "warnings", json_array());
+    json_array_append_new(
+        json_object_get(result, "warnings"),
+        json_sprintf("this measurement was not stored. The result %.*s stays, because %s.",
+                     ID_SHOWN, id, reason));
+}
+
+static json_t *save_entry(struct database *db, const struct entry *entry, json_t *result,
+                          struct error *error) {
+    struct stored old;
+    bool exists = results_get(db, entry->owner, entry->result.key, &old);
+    const char *kept = exists ? standing_protects(&old.standing, &entry->standing) : NULL;
+    database_run(db, "DELETE FROM trials WHERE owner = ? AND key = ?",
+                 VALUES(INTEGER(entry->owner), TEXT(entry->result.key)));
+    if (kept) {
+        warn(result, entry->id.text, kept);
+    } else {
+        results_put(db, entry, exists ? &old : NULL);
+        if (!quota_enforce(db, entry->owner, error))
+            return NULL;
+    }
+    json_t *answer = must(json_pack("{ss#}", "id", entry->id.text, ID_SHOWN));
+    json_object_update(answer, result);
+    json_object_update_new(
+        answer, json_pack("{sb sI sI sb sb sb}", "cached", false, "owner", (json_int_t)entry->owner,
+                          "created", (json_int_t)(entry->standing.created_us / MICROSECONDS),
+                          "pinned", false, "published",
+                          !kept && exists && old.publisher == entry->owner, "stale", false));
+    return must(json_pack("{so sb}", "result", answer, "stored", !kept));
+}
+
+json_t *tuning_save(struct database *db, int64_t user, json_t *result, const json_t *request,
+                    struct mapping image, struct error *error) {
+    double start = clock_now();
+    struct entry entry;
+    json_t *answer = NULL;
+    if (entry_init(&entry, user, result, request, image, error)) {
+        entry.standing.created_us = database_now();
+        database_begin(db, TRANSACTION_DURABLE);
+        answer = conclude(db, save_entry(db, &entry, result, error), error);
+    }
+    entry_clear(&entry);
+    if (!answer)
+        return NULL;
+    db->trouble.kind = ERROR_NONE;
+    json_object_set_new(json_object_get(result, "phases"), "store_s",
+                        json_real(round((clock_now() - start) * 1e6) / 1e6));
+    return answer;
+}
