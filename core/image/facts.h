@@ -1,6 +1,7 @@
 // What decides whether a kernel can launch, from its image or from the driver's attributes.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // 0 means none, or unknown: PTX has no register count.
@@ -15,4 +16,5 @@ struct kernel_facts {
 
 struct kernel_param {
     uint32_t offset, size;
+    bool real; // declared as floating point, which only PTX tells
 };

@@ -53,7 +53,7 @@ char *name_signature(const char *symbol) {
 }
 
 // Writes the name with template arguments below `levels` as "...". With `bare`, the arguments lose
-// their scopes.
+// their scopes. It stops soon after NAME_SHORT_WIDTH.
 static void abridge(struct buffer *text, const char *name, int levels, bool bare) {
     int depth = 0;
     for (const char *at = name; *at && text->size <= NAME_SHORT_WIDTH;) {
@@ -69,20 +69,41 @@ static void abridge(struct buffer *text, const char *name, int levels, bool bare
     }
 }
 
+// Writes "alpaka::...::" for a long row of scopes, and returns the name after them.
+static const char *abridge_scopes(struct buffer *text, const char *name) {
+    const char *last = name;
+    while (word_length(last) && strncmp(last + word_length(last), "::", 2) == 0)
+        last += word_length(last) + 2;
+    size_t first = word_length(name);
+    if ((size_t)(last - name) <= first + strlen("::...::"))
+        return name;
+    buffer_printf(text, "%.*s::...::", (int)first, name);
+    return last;
+}
+
+// Two levels always stay, since a launcher template has the kernel's own name in its arguments.
+static char *shorten(const char *name) {
+    struct buffer text = {0};
+    for (int step = 17; step >= 3; step--) {
+        buffer_clear(&text);
+        if (step > 3)
+            abridge(&text, name, step / 2, step % 2 == 0);
+        else
+            abridge(&text, abridge_scopes(&text, name), 2, true);
+        if (text.size <= NAME_SHORT_WIDTH)
+            return must(text.data);
+    }
+    memcpy(text.data + NAME_SHORT_WIDTH - 3, "...", 4);
+    return text.data;
+}
+
 char *name_short(const char *symbol) {
     char *name = name_plain(symbol);
-    // Depth comes before scopes: in a launcher template, the kernel's own name is an argument.
-    for (int step = 17; step >= 0 && strlen(name) > NAME_SHORT_WIDTH; step--) {
-        struct buffer text = {0};
-        abridge(&text, name, step / 2, step % 2 == 0);
-        if (text.size && text.size <= NAME_SHORT_WIDTH) {
-            free(name);
-            name = must(strdup(text.data));
-        }
-        buffer_clear(&text);
+    if (strlen(name) > NAME_SHORT_WIDTH) {
+        char *whole = name;
+        name = shorten(whole);
+        free(whole);
     }
-    if (strlen(name) > NAME_SHORT_WIDTH)
-        memcpy(name + NAME_SHORT_WIDTH - 3, "...", 4);
     for (char *at = name; *at; at++)
         if (iscntrl((unsigned char)*at))
             *at = '?';

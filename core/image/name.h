@@ -5,7 +5,7 @@
 
 #define NAME_MAX_MANGLED 16384
 #define NAME_MAX_DEMANGLED (256 * 1024)
-#define NAME_SHORT_WIDTH 100
+#define NAME_SHORT_WIDTH 120
 
 // The C++ name with its signature. A name that is not mangled, is above either limit or is too
 // costly to demangle comes back as it is.

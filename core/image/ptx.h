@@ -39,6 +39,7 @@ int ptx_compare_names(struct bytes a, struct bytes b);
 struct declaration {
     struct bytes name;
     uint64_t size, align;
+    bool real;
 };
 
 // Reads ".align 4 .b8 name[16]" off the front of `text`, after the state space. Without a type of

@@ -51,6 +51,7 @@ struct declaration ptx_declaration(struct bytes *text, uint64_t *element) {
                 continue;
         } else if (type_size(token)) {
             *element = product(type_size(token), lanes);
+            declaration.real = token.data[1] == 'f';
         }
     }
     if (ptx_is_name(ptx_peek(*text)))
@@ -75,7 +76,7 @@ static void read_params(struct bytes *text, struct kernel *kernel) {
         offset = (uint64_t)fact((offset + param.align - 1) / param.align * param.align);
         kernel->params = must_grow(kernel->params, kernel->param_count, sizeof *kernel->params);
         kernel->params[kernel->param_count++] =
-            (struct kernel_param){(uint32_t)offset, (uint32_t)fact(param.size)};
+            (struct kernel_param){(uint32_t)offset, (uint32_t)fact(param.size), param.real};
         offset += param.size;
         accept(text, ",");
     }
