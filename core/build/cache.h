@@ -1,6 +1,7 @@
 // A builder that keeps another's builds in a folder, by content. Failures are kept too, unless they
 // are transient. Processes on any number of machines may share the folder: an entry appears whole
-// or not at all, carries a checksum, and needs no lock. A folder that cannot be used caches nothing.
+// or not at all, carries a checksum, and needs no lock. A folder that cannot be used caches
+// nothing.
 #pragma once
 
 #include "core/build/builder.h"

@@ -8,6 +8,7 @@
 
 #include "proto/request/bundle.h"
 
+// Headers beyond these are left out. If NVRTC then misses one, nvcc takes over.
 #define HEADERS_MAX_FILES 4096
 #define HEADERS_MAX_BYTES ((size_t)64 << 20)
 
@@ -15,3 +16,10 @@
 // `include_dirs` are as -I takes them: absolute, or relative to the working folder.
 bool headers_collect(struct bundle *bundle, const char *name, const char *path,
                      char *const *include_dirs, size_t include_dir_count, struct error *error);
+// Adds the toolkit's headers that the bundle's sources and headers include. Whatever they name,
+// it reads nothing outside `include_dirs`, which must be free of links.
+bool headers_collect_toolkit(struct bundle *bundle, char *const *include_dirs,
+                             size_t include_dir_count, struct error *error);
+
+// Adds the bundle's sources and headers to a hash, without the name of an only source.
+void headers_hash(struct hasher *hasher, const struct bundle *bundle);

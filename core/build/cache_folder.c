@@ -1,0 +1,136 @@
+#include "core/build/cache_folder.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/alloc.h"
+#include "core/build/path.h"
+#include "core/build/record.h"
+#include "proto/memfile.h"
+
+#define BLOCK_BYTES 4096
+#define TRIMS_PER_FILLING 16
+
+struct entry {
+    char *name;
+    struct timespec used;
+    uint64_t bytes;
+};
+
+static uint64_t on_disk(uint64_t size) {
+    return (size / BLOCK_BYTES + 1) * BLOCK_BYTES;
+}
+
+static struct hash checksum(struct hash key, const void *record, size_t size) {
+    struct hasher hasher;
+    hasher_start(&hasher, "cache entry");
+    hasher_add_hash(&hasher, key);
+    hasher_add(&hasher, record, size);
+    return hasher_finish(&hasher);
+}
+
+bool cache_folder_load(const struct cache_folder *folder, struct hash key, struct build *build) {
+    char *path = path_join(folder->path, hash_format(key).text);
+    struct buffer file = {0};
+    struct error ignored;
+    bool found =
+        buffer_read_file(&file, path, folder->max_bytes, &ignored) && file.size > sizeof key;
+    if (found) {
+        const char *record = file.data + sizeof key;
+        size_t size = file.size - sizeof key;
+        found = record_size(record, size) == size &&
+                memcmp(checksum(key, record, size).bytes, file.data, sizeof key) == 0;
+    }
+    if (found) {
+        record_read(file.data + sizeof key, build);
+        utimensat(AT_FDCWD, path, NULL, 0);
+    }
+    buffer_clear(&file);
+    free(path);
+    return found;
+}
+
+static int newest_first(const void *a, const void *b) {
+    struct timespec x = ((const struct entry *)a)->used, y = ((const struct entry *)b)->used;
+    if (x.tv_sec != y.tv_sec)
+        return x.tv_sec < y.tv_sec ? 1 : -1;
+    return (x.tv_nsec < y.tv_nsec) - (x.tv_nsec > y.tv_nsec);
+}
+
+// Entries, and the temporary files of writers that were killed. Nothing else is ours to remove.
+static struct entry *list_entries(DIR *directory, size_t *count) {
+    struct entry *entries = NULL;
+    for (const struct dirent *file; (file = readdir(directory));) {
+        struct stat status;
+        if (strspn(file->d_name, "0123456789abcdef") != 2 * sizeof(struct hash) ||
+            fstatat(dirfd(directory), file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        entries = must_grow(entries, *count, sizeof *entries);
+        entries[(*count)++] = (struct entry){must(strdup(file->d_name)), status.st_mtim,
+                                             on_disk((uint64_t)status.st_size)};
+    }
+    return entries;
+}
+
+// Leaves room for what will be written, on average, before the next trim.
+static void trim(const struct cache_folder *folder) {
+    DIR *directory = opendir(folder->path);
+    if (!directory)
+        return;
+    size_t count = 0;
+    struct entry *entries = list_entries(directory, &count);
+    if (entries)
+        qsort(entries, count, sizeof *entries, newest_first);
+    uint64_t total = 0;
+    for (size_t i = 0; entries && i < count; i++) {
+        total += entries[i].bytes;
+        if (total > folder->max_bytes - folder->max_bytes / TRIMS_PER_FILLING)
+            unlinkat(dirfd(directory), entries[i].name, 0);
+        free(entries[i].name);
+    }
+    free(entries);
+    closedir(directory);
+}
+
+// Listing a large folder is slow, and a shared total would need a lock. So each write draws lots,
+// by its key, with a chance that follows its size.
+static bool trim_is_due(const struct cache_folder *folder, struct hash key, size_t size) {
+    uint64_t lot;
+    memcpy(&lot, key.bytes, sizeof lot);
+    return lot % (folder->max_bytes / TRIMS_PER_FILLING + 1) < on_disk(size);
+}
+
+static void write_entry(const char *path, const struct buffer *file) {
+    char *temporary = must_format("%s.XXXXXX", path);
+    int fd = mkostemp(temporary, O_CLOEXEC);
+    if (fd >= 0) {
+        struct error ignored;
+        bool written = memfile_append(fd, file->data, file->size, &ignored);
+        // NFS reports a full disk only when the file is closed.
+        if (close(fd) != 0 || !written || rename(temporary, path) != 0)
+            unlink(temporary);
+    }
+    free(temporary);
+}
+
+void cache_folder_store(const struct cache_folder *folder, struct hash key,
+                        const struct build *build) {
+    struct buffer file = {0};
+    buffer_append(&file, &key, sizeof key);
+    record_append(&file, build);
+    if (!file.failed && file.size <= folder->max_bytes / 2 && path_make_folder(folder->path)) {
+        struct hash sum = checksum(key, file.data + sizeof key, file.size - sizeof key);
+        memcpy(file.data, &sum, sizeof sum);
+        char *path = path_join(folder->path, hash_format(key).text);
+        write_entry(path, &file);
+        free(path);
+        if (trim_is_due(folder, key, file.size))
+            trim(folder);
+    }
+    buffer_clear(&file);
+}
