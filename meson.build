@@ -36,6 +36,7 @@ if with_service
   subdir('client/tunectl')
   subdir('kernels/examples')
   subdir('systemd')
+  subdir('completions')
   subdir('docs')
   if get_option('tests')
     subdir('tests')

@@ -130,10 +130,10 @@ find_cuda() {
     export PATH=$PATH:$build/cuda/bin
 }
 
-# Takes the groups of scripts/packages.txt that are needed beside `build`.
+# Takes the groups of scripts/packages.txt that are needed.
 prepare() {
     mkdir -p "$build"
-    install_packages build "$@"
+    install_packages "$@"
     find_meson
     find_cuda
 }

@@ -42,8 +42,8 @@ class Daemon:
                         file=file,
                     )
 
-    def start(self):
-        """Returns once the socket listens."""
+    def start(self, **how):
+        """Returns once the socket listens. `how` is for Popen."""
         self._write_config()
         reader, writer = os.pipe()
         command = [TUNED, "--socket", self.socket, "--db", self.db, "--config", self.config_file]
@@ -57,6 +57,7 @@ class Daemon:
                     stderr=log,
                     env=self.site.environment(self.env),
                     pass_fds=[writer],
+                    **how,
                 )
             finally:
                 os.close(writer)

@@ -1,0 +1,106 @@
+gpu-tuned.conf(5) "gpu-tuned"
+
+# NAME
+
+gpu-tuned.conf - configuration of the GPU kernel autotuner
+
+# DESCRIPTION
+
+_/etc/gpu-tuned/gpu-tuned.conf_ holds lines of _key_ = _value_. A # starts a
+comment. A size is in bytes, or has K, M, G or T after it. An unknown key is an
+error. *tuned --check-config* checks the file, and a change takes a restart.
+_share/gpu-tuned/gpu-tuned.conf_ is a commented copy of the defaults, which
+follow each key below.
+
+# PLACES AND ACCESS
+
+*socket* = /run/gpu-tuned/socket, *socket_mode* = 0666
+	Under systemd, _gpu-tuned.socket_ decides both.
+
+*db* = /var/lib/gpu-tuned/store.db
+	The store.
+
+*cache*
+	The folder of compiled variants: by default the store's path with _.cache_
+	after it.
+
+*admin_group*
+	Its members see and manage every user's jobs and results, and may publish
+	results, as root may.
+
+# GPUS
+
+*gpu*
+	The UUID of a GPU or MIG slice to use, one to a line. By default, all.
+
+*allow_mps* = false
+	Whether to tune under MPS, where a candidate that faults can end other
+	programs.
+
+*gpu_bytes* = 0
+	The most GPU memory for one job. 0 is no cap.
+
+*worker_idle_s* = 30
+	When an idle worker ends, and gives its GPU memory back.
+
+*quiet_wait_s* = 10
+	How long a job waits for other programs to leave the GPU. It then goes on,
+	and marks its result as disturbed.
+
+*probe_s* = 30
+	How long the driver may take to list its GPUs.
+
+# COMPILING
+
+*toolkit*
+	_NAME_=_PATH_ of a CUDA toolkit, one to a line, the default first.
+
+*compilers* = 0
+	Compiler processes for one job. 0 is one for each core.
+
+# TIME LIMITS
+
+*job_s* = 3600
+	For one job.
+
+*compile_s* = 300
+	For compiling one variant.
+
+*launch_timeout_ms* = 60000
+	For one launch, whatever a request asks for.
+
+*watchdog_s* = 120
+	For a job that shows no sign of life.
+
+# OTHER LIMITS
+
+*runners* = 16
+	Jobs that are being prepared or run at once. Others wait.
+
+*message_bytes* = 16M
+	One Varlink message. Files travel beside it.
+
+*output_bytes* = 256M
+	Replies that one user has not read yet.
+
+*user_connections* = 2048, *user_jobs* = 256
+	Open connections and unfinished jobs of one user.
+
+*user_bytes* = 4G
+	Requests and files that the service holds for one user.
+
+*user_results* = 100000, *user_store_bytes* = 4G
+	What one user may keep in the store.
+
+# EXAMPLE
+
+```
+admin_group = hpc-admins
+toolkit = current=/usr/local/cuda-13.0
+toolkit = old=/usr/local/cuda-12.4
+gpu_bytes = 16G
+```
+
+# SEE ALSO
+
+*gpu-tuned*(8), *tunectl*(1)

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.16)
+project(consumer C)
+find_package(tune REQUIRED)
+add_executable(consumer consumer.c)
+target_link_libraries(consumer tune::tune)
