@@ -1,0 +1,230 @@
+#include "daemon/front/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/alloc.h"
+#include "daemon/front/link.h"
+#include "daemon/front/service.h"
+
+#define GRACE_MS 3000
+
+struct child {
+    uv_process_t process;
+    uv_timer_t timer;
+    int open_handles;
+    struct link *link; // NULL once we no longer listen
+    const struct child_handler *handler;
+    void *owner;
+    bool exited;
+    char how[160];
+};
+
+static void on_handle_closed(uv_handle_t *handle) {
+    struct child *child = handle->data;
+    if (--child->open_handles == 0)
+        free(child);
+}
+
+static void close_link(struct child *child) {
+    if (child->link)
+        link_close(child->link);
+    child->link = NULL;
+}
+
+static void destroy(struct child *child) {
+    close_link(child);
+    uv_close((uv_handle_t *)&child->process, on_handle_closed);
+    uv_close((uv_handle_t *)&child->timer, on_handle_closed);
+}
+
+static void on_grace_over(uv_timer_t *timer) {
+    struct child *child = timer->data;
+    if (!child->exited) {
+        child_kill(child);
+        return;
+    }
+    destroy(child);
+    if (child->handler)
+        child->handler->gone(child->owner, child->how);
+}
+
+// A child has gone when both its process and its link have ended, in either order.
+static void await_rest(struct child *child) {
+    uv_timer_start(&child->timer, on_grace_over, child->exited && !child->link ? 0 : GRACE_MS, 0);
+}
+
+static void on_process_exit(uv_process_t *process, int64_t status, int signal) {
+    struct child *child = process->data;
+    kill(-process->pid, SIGKILL);
+    child->exited = true;
+    if (!child->how[0] && signal)
+        snprintf(child->how, sizeof child->how, "was killed by signal %d (%s)", signal,
+                 strsignal(signal));
+    else if (!child->how[0])
+        snprintf(child->how, sizeof child->how, "exited with status %d", (int)status);
+    await_rest(child);
+}
+
+static void on_message(void *owner, const struct message *message) {
+    struct child *child = owner;
+    const char *type = json_string_value(json_object_get(message->json, "type"));
+    if (child->handler)
+        child->handler->message(child->owner, type ? type : "", message->json);
+}
+
+static void on_link_ended(void *owner, const struct error *error) {
+    struct child *child = owner;
+    if (error->kind == ERROR_UNAVAILABLE) {
+        child_dismiss(child);
+        return;
+    }
+    snprintf(child->how, sizeof child->how, "was stopped: %.120s", error->message);
+    child_kill(child);
+}
+
+static const struct link_handler link_handler = {on_message, on_link_ended, NULL};
+
+static bool has_prefix(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+// The strings are borrowed. What systemd says to the daemon is not for its children.
+static char **make_environment(char *visible) {
+    size_t count = 0, kept = 0;
+    while (environ[count])
+        count++;
+    char **environment = must_calloc(count + 2, sizeof *environment);
+    for (char **entry = environ; *entry; entry++)
+        if (!has_prefix(*entry, "NOTIFY_SOCKET=") && !has_prefix(*entry, "WATCHDOG_") &&
+            !(visible && has_prefix(*entry, "CUDA_VISIBLE_DEVICES=")))
+            environment[kept++] = *entry;
+    environment[kept] = visible;
+    return environment;
+}
+
+// Returns a libuv status. Standard output is dropped, since a kernel's printf() lands there.
+static int spawn(struct child *child, const struct service *service, char *path, bool worker,
+                 const char *visible, int errors, int socket) {
+    const struct config *config = service->config;
+    char *arguments[] = {path,          "--store",
+                         config->db,    "--cache",
+                         config->cache, worker && config->allow_mps ? "--allow-mps" : NULL,
+                         NULL};
+    char *assignment = visible ? must_format("CUDA_VISIBLE_DEVICES=%s", visible) : NULL;
+    uv_stdio_container_t descriptors[] = {{.flags = UV_IGNORE},
+                                          {.flags = UV_IGNORE},
+                                          {.flags = UV_INHERIT_FD, .data.fd = errors},
+                                          {.flags = UV_INHERIT_FD, .data.fd = socket}};
+    uv_process_options_t options = {.exit_cb = on_process_exit,
+                                    .file = path,
+                                    .args = arguments,
+                                    .env = make_environment(assignment),
+                                    .flags = UV_PROCESS_DETACHED,
+                                    .stdio_count = COUNT_OF(descriptors),
+                                    .stdio = descriptors};
+    int status = uv_spawn(service->loop, &child->process, &options);
+    free(options.env);
+    free(assignment);
+    return status;
+}
+
+static bool open_pairs(int sockets[2], int errors[2]) {
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
+        return false;
+    if (pipe2(errors, O_CLOEXEC) == 0)
+        return true;
+    close(sockets[0]);
+    close(sockets[1]);
+    return false;
+}
+
+struct child *child_start(struct service *service, enum child_program program, const char *visible,
+                          const struct child_handler *handler, void *owner, struct error *error) {
+    bool worker = program == CHILD_WORKER;
+    const char *name = worker ? "tuned-worker" : "tuned-runner";
+    int sockets[2], errors[2];
+    if (!open_pairs(sockets, errors)) {
+        error_set(error, ERROR_UNAVAILABLE, "cannot start %s: %s", name, strerror(errno));
+        return NULL;
+    }
+    struct child *child = must_calloc(1, sizeof *child);
+    char *path = must_format("%s/%s", service->helpers, name);
+    int status = spawn(child, service, path, worker, visible,
+                       service->log.quiet ? STDERR_FILENO : errors[1], sockets[1]);
+    close(sockets[1]);
+    close(errors[1]);
+    log_relay(&service->log, service->loop, errors[0], name, child->process.pid);
+    uv_timer_init(service->loop, &child->timer);
+    child->process.data = child->timer.data = child;
+    child->open_handles = 2;
+    child->link = link_create(service->loop, sockets[0], (size_t)service->config->output_bytes,
+                              NULL, &link_handler, child);
+    if (status == 0) {
+        child_hand_over(child, handler, owner);
+        link_pause(child->link, false); // unlike link_start(), this pair delivers nothing yet
+        link_resume(child->link);
+        *(worker ? &service->metrics.workers : &service->metrics.runners) += 1;
+    } else {
+        error_set(error, ERROR_UNAVAILABLE, "cannot start %s: %s", path, uv_strerror(status));
+        destroy(child);
+    }
+    free(path);
+    return status == 0 ? child : NULL;
+}
+
+void child_hand_over(struct child *child, const struct child_handler *handler, void *owner) {
+    child->handler = handler;
+    child->owner = owner;
+}
+
+void child_send(struct child *child, json_t *message, int fd) {
+    if (child->link) {
+        link_write_json(child->link, message, fd);
+        return;
+    }
+    bulk_release(child->timer.loop, message);
+    if (fd >= 0)
+        close(fd);
+}
+
+int child_take_fd(struct child *child) {
+    return child->link ? link_take_fd(child->link) : -1;
+}
+
+static void on_expired(uv_timer_t *timer) {
+    struct child *child = timer->data;
+    if (child->handler)
+        child->handler->expired(child->owner);
+}
+
+void child_expect(struct child *child, double seconds) {
+    if (child->exited || !child->link)
+        return;
+    if (isinf(seconds))
+        uv_timer_stop(&child->timer);
+    else
+        uv_timer_start(&child->timer, on_expired, (uint64_t)(seconds * 1e3), 0);
+}
+
+void child_kill(struct child *child) {
+    if (!child->exited)
+        kill(-child->process.pid, SIGKILL);
+    child_dismiss(child);
+}
+
+void child_dismiss(struct child *child) {
+    close_link(child);
+    await_rest(child);
+}
+
+void child_read_failure(const json_t *message, struct error *error) {
+    const char *text = json_string_value(json_object_get(message, "message"));
+    error_set(error, error_kind_named(json_string_value(json_object_get(message, "error"))), "%s",
+              text ? text : "a helper process failed and gave no reason");
+}

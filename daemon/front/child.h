@@ -1,0 +1,44 @@
+// A helper process, with its link and one timer. It leads a process group, which ends with it.
+// A child frees itself once it has been reaped. The handler is called only from the loop.
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "proto/error.h"
+
+struct child;
+struct service;
+
+struct child_handler {
+    // The message is borrowed.
+    void (*message)(void *owner, const char *type, json_t *message);
+    // The time given to child_expect() has passed.
+    void (*expired)(void *owner);
+    // It is reaped, and has no more to say. `how` is such as "was killed by signal 11".
+    void (*gone)(void *owner, const char *how);
+};
+
+enum child_program {
+    CHILD_RUNNER,
+    CHILD_WORKER,
+};
+
+// `visible` becomes CUDA_VISIBLE_DEVICES, unless it is NULL.
+struct child *child_start(struct service *service, enum child_program program, const char *visible,
+                          const struct child_handler *handler, void *owner, struct error *error);
+// A NULL handler means that nobody waits for this child any more.
+void child_hand_over(struct child *child, const struct child_handler *handler, void *owner);
+// Both are given up. `fd` may be -1.
+void child_send(struct child *child, json_t *message, int fd);
+int child_take_fd(struct child *child);
+// Sets the timer anew. INFINITY stops it.
+void child_expect(struct child *child, double seconds);
+
+// After either of these, only `gone` is called.
+void child_kill(struct child *child);
+// Closes its socket, and kills it if it has not left after a few seconds.
+void child_dismiss(struct child *child);
+
+// Reads a `failed` message.
+void child_read_failure(const json_t *message, struct error *error);

@@ -1,0 +1,285 @@
+#include "daemon/front/config.h"
+
+#include <ctype.h>
+#include <grp.h>
+#include <math.h>
+#include <sched.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/alloc.h"
+#include "daemon/store/store.h"
+#include "proto/buffer.h"
+
+#define MAX_FILE_BYTES (1 << 20)
+#define MAX_SECONDS 1e9
+#define MAX_COUNT 1e9
+#define MAX_BYTES 1e18
+
+enum key_type {
+    KEY_TEXT,
+    KEY_LIST,
+    KEY_SWITCH,
+    KEY_MODE,
+    KEY_SECONDS,
+    KEY_COUNT,
+    KEY_BYTES,
+};
+
+struct key {
+    const char *name;
+    size_t offset;
+    enum key_type type;
+    double least;
+};
+
+#define FIELD(name) #name, offsetof(struct config, name)
+
+static const struct key keys[] = {
+    {FIELD(socket), KEY_TEXT},
+    {FIELD(db), KEY_TEXT},
+    {FIELD(cache), KEY_TEXT},
+    {FIELD(socket_mode), KEY_MODE},
+    {FIELD(admin_group), KEY_TEXT},
+    {"toolkit", offsetof(struct config, toolkits), KEY_LIST},
+    {"gpu", offsetof(struct config, gpus), KEY_LIST},
+    {FIELD(allow_mps), KEY_SWITCH},
+    {FIELD(worker_idle_s), KEY_SECONDS},
+    {FIELD(probe_s), KEY_SECONDS, 0.1},
+    {FIELD(watchdog_s), KEY_SECONDS, 0.1},
+    {FIELD(gpu_bytes), KEY_BYTES},
+    {FIELD(job_s), KEY_SECONDS},
+    {FIELD(compile_s), KEY_SECONDS},
+    {FIELD(compilers), KEY_COUNT},
+    {FIELD(quiet_wait_s), KEY_SECONDS},
+    {FIELD(launch_timeout_ms), KEY_COUNT},
+    {FIELD(runners), KEY_COUNT, 1},
+    {FIELD(message_bytes), KEY_BYTES, 4096},
+    {FIELD(output_bytes), KEY_BYTES, 65536},
+    {FIELD(user_connections), KEY_COUNT, 1},
+    {FIELD(user_jobs), KEY_COUNT, 1},
+    {FIELD(user_bytes), KEY_BYTES, 65536},
+    {FIELD(user_results), KEY_COUNT},
+    {FIELD(user_store_bytes), KEY_BYTES},
+};
+
+void config_init(struct config *config) {
+    const struct store_limits store = STORE_DEFAULT_LIMITS;
+    *config = (struct config){
+        .socket_mode = 0666,
+        .worker_idle_s = 30,
+        .probe_s = 30,
+        .watchdog_s = 120,
+        .job_s = 3600,
+        .compile_s = 300,
+        .quiet_wait_s = 10,
+        .launch_timeout_ms = 60000,
+        .runners = 16,
+        .message_bytes = 16 << 20,
+        .output_bytes = 256 << 20,
+        .user_connections = 2048,
+        .user_jobs = 256,
+        .user_bytes = INT64_C(4) << 30,
+        .user_results = store.rows,
+        .user_store_bytes = store.bytes,
+        .admin_gid = -1,
+    };
+}
+
+static void names_clear(struct names *names) {
+    for (size_t i = 0; i < names->count; i++)
+        free(names->items[i]);
+    free(names->items);
+    *names = (struct names){0};
+}
+
+static void set_list(struct names *names, const char *value) {
+    if (!*value) {
+        names_clear(names);
+        return;
+    }
+    names->items = must_grow(names->items, names->count, sizeof *names->items);
+    names->items[names->count++] = must(strdup(value));
+}
+
+static bool set_switch(bool *field, const struct key *key, const char *value, struct error *error) {
+    *field = !strcmp(value, "true") || !strcmp(value, "yes");
+    return *field || !strcmp(value, "false") || !strcmp(value, "no") ||
+           failure(error, ERROR_INPUT, "%s must be true or false, not \"%s\"", key->name, value);
+}
+
+static bool set_mode(int64_t *field, const char *value, struct error *error) {
+    char *end;
+    *field = strtol(value, &end, 8);
+    return (end != value && !*end && *field >= 0 && *field <= 0777) ||
+           failure(error, ERROR_INPUT, "socket_mode must be octal, such as 0660, not \"%s\"",
+                   value);
+}
+
+static bool set_number(void *field, const struct key *key, const char *value, struct error *error) {
+    static const char units[] = "KMGT";
+    bool bytes = key->type == KEY_BYTES, seconds = key->type == KEY_SECONDS;
+    char *end;
+    double number = strtod(value, &end);
+    bool digits = end != value;
+    const char *unit = bytes && *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        number = floor(ldexp(number, 10 * (int)(unit - units + 1)));
+        end++;
+    }
+    double most = bytes ? MAX_BYTES : seconds ? MAX_SECONDS : MAX_COUNT;
+    if (!digits || *end || !(number >= key->least && number <= most) ||
+        (!seconds && number != floor(number)))
+        return failure(error, ERROR_INPUT, "%s must be %s from %g to %g, not \"%s\"", key->name,
+                       bytes     ? "a size in bytes (K, M, G or T may follow)"
+                       : seconds ? "a number of seconds"
+                                 : "a whole number",
+                       key->least, most, value);
+    if (seconds)
+        *(double *)field = number;
+    else
+        *(int64_t *)field = (int64_t)number;
+    return true;
+}
+
+static bool unknown_key(const char *name, struct error *error) {
+    struct buffer known = {0};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        buffer_printf(&known, "%s%s", i ? ", " : "", keys[i].name);
+    error_set(error, ERROR_INPUT, "unknown key \"%s\". The keys are: %s", name,
+              buffer_text(&known));
+    buffer_clear(&known);
+    return false;
+}
+
+bool config_set(struct config *config, const char *name, const char *value, struct error *error) {
+    const struct key *key = keys;
+    while (strcmp(key->name, name) != 0)
+        if (++key == keys + COUNT_OF(keys))
+            return unknown_key(name, error);
+    void *field = (char *)config + key->offset;
+    switch (key->type) {
+    case KEY_TEXT:
+        free(*(char **)field);
+        *(char **)field = *value ? must(strdup(value)) : NULL;
+        return true;
+    case KEY_LIST:
+        set_list(field, value);
+        return true;
+    case KEY_SWITCH:
+        return set_switch(field, key, value, error);
+    case KEY_MODE:
+        return set_mode(field, value, error);
+    default:
+        return set_number(field, key, value, error);
+    }
+}
+
+static char *trim(char *text) {
+    size_t length = strlen(text);
+    while (length && isspace((unsigned char)text[length - 1]))
+        text[--length] = '\0';
+    return text + strspn(text, " \t");
+}
+
+bool config_assign(struct config *config, const char *assignment, struct error *error) {
+    const char *equals = strchr(assignment, '=');
+    if (!equals)
+        return failure(error, ERROR_INPUT, "expected \"key = value\", not \"%s\"", assignment);
+    char *copy = must(strdup(assignment)), *value = copy + (equals - assignment);
+    *value++ = '\0';
+    bool ok = config_set(config, trim(copy), trim(value), error);
+    free(copy);
+    return ok;
+}
+
+// A '#' inside a word is no comment, so that a path may hold one.
+static char *without_comment(char *line) {
+    for (char *at = line; *at; at++)
+        if (*at == '#' && (at == line || isspace((unsigned char)at[-1])))
+            *at = '\0';
+    return trim(line);
+}
+
+bool config_read(struct config *config, const char *path, struct error *error) {
+    struct buffer file = {0};
+    bool ok = buffer_read_file(&file, path, MAX_FILE_BYTES, error);
+    if (ok && strlen(buffer_text(&file)) != file.size)
+        ok = failure(error, ERROR_INPUT, "%s is not a text file in UTF-8", path);
+    char *rest = file.data;
+    if (ok && rest && !strncmp(rest, "\xef\xbb\xbf", 3))
+        rest += 3;
+    for (int number = 1; ok && rest; number++) {
+        char *line = without_comment(strsep(&rest, "\n"));
+        if (*line && !config_assign(config, line, error))
+            ok = failure_within(error, "%s:%d: ", path, number);
+    }
+    buffer_clear(&file);
+    return ok;
+}
+
+static void settle_path(char **path, const char *fallback) {
+    const char *given = *path ? *path : fallback;
+    char *folder = *given == '/' ? NULL : getcwd(NULL, 0);
+    char *absolute = folder ? must_format("%s/%s", folder, given) : must(strdup(given));
+    free(folder);
+    free(*path);
+    *path = absolute;
+}
+
+static bool find_admin_group(struct config *config, struct error *error) {
+    const char *name = config->admin_group;
+    const struct group *group = getgrnam(name);
+    if (!group && (name[strspn(name, "0123456789")] || strlen(name) > 10))
+        return failure(error, ERROR_INPUT,
+                       "admin_group: there is no group \"%s\". Create it, or give its number",
+                       name);
+    config->admin_gid = group ? (int64_t)group->gr_gid : strtoll(name, NULL, 10);
+    return true;
+}
+
+bool config_finish(struct config *config, struct error *error) {
+    settle_path(&config->socket, "/run/gpu-tuned/socket");
+    settle_path(&config->db, "/var/lib/gpu-tuned/store.db");
+    char *beside_store = must_format("%s.cache", config->db);
+    settle_path(&config->cache, beside_store);
+    free(beside_store);
+    if (config->private)
+        config->socket_mode = 0600;
+    cpu_set_t cores;
+    if (!config->compilers)
+        config->compilers = sched_getaffinity(0, sizeof cores, &cores) == 0
+                                ? CPU_COUNT(&cores)
+                                : sysconf(_SC_NPROCESSORS_ONLN);
+    for (size_t i = 0; i < config->gpus.count; i++) {
+        const char *uuid = config->gpus.items[i];
+        if (strncasecmp(uuid, "GPU-", 4) != 0 && strncasecmp(uuid, "MIG-", 4) != 0)
+            return failure(error, ERROR_INPUT,
+                           "gpu must be a UUID as `nvidia-smi -L` prints it, not \"%s\"", uuid);
+    }
+    return !config->admin_group || find_admin_group(config, error);
+}
+
+json_t *config_limits(const struct config *config) {
+    json_t *limits = must(json_object());
+    for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
+        const void *field = (const char *)config + key->offset;
+        if (key->type == KEY_SECONDS)
+            json_object_set_new(limits, key->name, json_real(*(const double *)field));
+        else if (key->type == KEY_COUNT || key->type == KEY_BYTES)
+            json_object_set_new(limits, key->name, json_integer(*(const int64_t *)field));
+    }
+    return limits;
+}
+
+void config_clear(struct config *config) {
+    free(config->socket);
+    free(config->db);
+    free(config->cache);
+    free(config->admin_group);
+    names_clear(&config->toolkits);
+    names_clear(&config->gpus);
+    *config = (struct config){0};
+}

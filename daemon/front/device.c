@@ -1,0 +1,49 @@
+#include "daemon/front/device.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/alloc.h"
+#include "proto/error.h"
+
+static void copy_text(char *field, size_t size, const char *text) {
+    snprintf(field, size, "%s", text);
+    utf8_repair(field);
+}
+
+bool device_from_json(struct device *device, json_t *json) {
+    const char *uuid, *name, *arch;
+    json_int_t memory;
+    *device = (struct device){0};
+    if (json_unpack(json, "{s:s, s:s, s:s, s:i, s:I}", "uuid", &uuid, "name", &name, "arch", &arch,
+                    "sm_count", &device->sm_count, "memory", &memory) != 0)
+        return false;
+    copy_text(device->uuid, sizeof device->uuid, uuid);
+    copy_text(device->name, sizeof device->name, name);
+    copy_text(device->arch, sizeof device->arch, arch);
+    device->memory = memory;
+    return true;
+}
+
+json_t *device_to_json(const struct device *device) {
+    return must(json_pack("{s:s, s:s, s:s, s:i, s:I}", "uuid", device->uuid, "name", device->name,
+                          "arch", device->arch, "sm_count", device->sm_count, "memory",
+                          (json_int_t)device->memory));
+}
+
+const char *device_label(const struct device *device) {
+    return device->slice[0] ? device->slice : device->uuid;
+}
+
+bool device_same_model(const struct device *a, const struct device *b) {
+    return a->sm_count == b->sm_count && !strcmp(a->name, b->name) && !strcmp(a->arch, b->arch);
+}
+
+static const char *without_kind(const char *uuid) {
+    return !strncasecmp(uuid, "GPU-", 4) || !strncasecmp(uuid, "MIG-", 4) ? uuid + 4 : uuid;
+}
+
+bool uuid_matches(const char *uuid, const char *wanted) {
+    wanted = without_kind(wanted);
+    return *wanted && strncasecmp(without_kind(uuid), wanted, strlen(wanted)) == 0;
+}

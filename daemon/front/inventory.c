@@ -1,0 +1,268 @@
+#include "daemon/front/inventory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "core/alloc.h"
+#include "daemon/front/job.h"
+#include "daemon/front/probe.h"
+#include "daemon/front/service.h"
+#include "proto/clock.h"
+
+// Calls that come this soon after a probe get its verdict.
+#define RETRY_S 1.0
+#define MAX_INDEX_DIGITS 3
+
+bool inventory_find_toolkits(const struct config *config, struct toolkits *toolkits,
+                             struct error *error) {
+    bool ok = true;
+    for (size_t i = 0; i < config->toolkits.count; i++) {
+        const char *entry = config->toolkits.items[i];
+        size_t length = strcspn(entry, "=/");
+        char *name = entry[length] == '=' ? must(strndup(entry, length)) : NULL;
+        if (!toolkits_add(toolkits, name, name ? entry + length + 1 : entry, error))
+            ok = failure_within(error, "toolkit %s: ", entry);
+        free(name);
+    }
+    if (!config->toolkits.count)
+        toolkits_discover(toolkits);
+    return ok;
+}
+
+static struct hash stamp_toolkits(const struct toolkits *toolkits) {
+    struct hasher hasher;
+    hasher_start(&hasher, "toolkits");
+    for (size_t i = 0; i < toolkits->count; i++) {
+        hasher_add_text(&hasher, toolkits->items[i].name);
+        hasher_add_hash(&hasher, toolkit_stamp(&toolkits->items[i]));
+    }
+    return hasher_finish(&hasher);
+}
+
+// Changes with the kernel module, and when a package installs libraries. It wakes no GPU.
+static struct hash stamp_driver(void) {
+    struct hasher hasher;
+    struct buffer version = {0};
+    struct error ignored;
+    struct stat libraries = {0};
+    buffer_read_file(&version, "/proc/driver/nvidia/version", 1 << 16, &ignored);
+    stat("/etc/ld.so.cache", &libraries);
+    hasher_start(&hasher, "driver");
+    hasher_add_text(&hasher, buffer_text(&version));
+    hasher_add_integer(&hasher, libraries.st_mtime);
+    buffer_clear(&version);
+    return hasher_finish(&hasher);
+}
+
+static void name_environments(const struct inventory *inventory) {
+    for (size_t i = 0; i < inventory->count; i++) {
+        struct gpu *gpu = inventory->gpus[i];
+        struct hasher hasher;
+        hasher_start(&hasher, "environment");
+        hasher_add_text(&hasher, GPU_TUNED_VERSION);
+        hasher_add_text(&hasher, gpu->device.name);
+        hasher_add_text(&hasher, gpu->device.arch);
+        hasher_add_integer(&hasher, gpu->device.sm_count);
+        hasher_add_text(&hasher, inventory->driver);
+        hasher_add_hash(&hasher, inventory->toolkit_stamp);
+        gpu->environment = hash_format(hasher_finish(&hasher));
+    }
+}
+
+static void reload_toolkits(struct service *service) {
+    struct inventory *inventory = &service->inventory;
+    struct error error;
+    toolkits_clear(&inventory->toolkits);
+    bool complete = inventory_find_toolkits(service->config, &inventory->toolkits, &error);
+    struct hash stamp = stamp_toolkits(&inventory->toolkits);
+    if (hash_equal(stamp, inventory->toolkit_stamp))
+        return;
+    log_line(&service->log, "the toolkits have changed%s%s", complete ? "" : ": ",
+             complete ? "" : error.message);
+    inventory->toolkit_stamp = stamp;
+    name_environments(inventory);
+}
+
+// Takes the GPU out of the old list, if it is there.
+static struct gpu *reuse_gpu(struct inventory *inventory, const struct device *device) {
+    for (size_t i = 0; i < inventory->count; i++) {
+        struct gpu *gpu = inventory->gpus[i];
+        if (gpu && device_same_model(&gpu->device, device) &&
+            strcmp(device_label(&gpu->device), device_label(device)) == 0) {
+            inventory->gpus[i] = NULL;
+            return gpu;
+        }
+    }
+    return NULL;
+}
+
+static void retire_gpus(struct inventory *inventory) {
+    for (size_t i = 0; i < inventory->count; i++)
+        if (inventory->gpus[i])
+            gpu_retire(inventory->gpus[i]);
+    free(inventory->gpus);
+    inventory->gpus = NULL;
+    inventory->count = 0;
+}
+
+static void replace_gpus(struct service *service, const struct findings *findings,
+                         bool new_driver) {
+    struct inventory *inventory = &service->inventory;
+    struct gpu **gpus = must_calloc(findings->count, sizeof *gpus);
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct device *device = &findings->devices[i];
+        gpus[i] = reuse_gpu(inventory, device);
+        if (!gpus[i] || new_driver)
+            log_line(&service->log, "GPU %zu: %s, %s, %d SMs, driver %s, %s", i, device->name,
+                     device->arch, device->sm_count, findings->driver, device_label(device));
+        if (!gpus[i])
+            gpus[i] = gpu_create(service, device);
+        else if (new_driver)
+            gpu_end_worker(gpus[i]);
+    }
+    retire_gpus(inventory);
+    inventory->gpus = gpus;
+    inventory->count = findings->count;
+}
+
+static void on_probed(struct service *service, const struct findings *findings) {
+    struct inventory *inventory = &service->inventory;
+    bool new_driver = strcmp(inventory->driver, findings->driver) != 0;
+    if (!findings->count &&
+        (inventory->count || strcmp(inventory->problem.message, findings->problem.message) != 0))
+        log_line(&service->log, "cannot tune: %s", findings->problem.message);
+    inventory->probe = NULL;
+    inventory->unsettled = false;
+    inventory->probed = clock_now();
+    inventory->problem = findings->problem;
+    memcpy(inventory->driver, findings->driver, sizeof inventory->driver);
+    replace_gpus(service, findings, new_driver);
+    name_environments(inventory);
+    if (findings->worker)
+        gpu_adopt(inventory->gpus[0], findings->worker);
+    for (struct job *job = TAILQ_FIRST(&service->jobs), *next; job; job = next) {
+        next = TAILQ_NEXT(job, entry);
+        job_review_machine(job);
+    }
+    dispatch_deferred(service);
+    scheduler_wake(service);
+}
+
+static void start_probe(struct service *service, bool unsettle) {
+    struct inventory *inventory = &service->inventory;
+    inventory->unsettled |= unsettle;
+    if (inventory->probe)
+        return;
+    struct findings failed = {0};
+    inventory->driver_stamp = stamp_driver();
+    inventory->probe = probe_start(service, on_probed, &failed.problem);
+    if (inventory->probe)
+        return;
+    // Being short of processes for a moment says nothing about GPUs that were found before.
+    inventory->unsettled = false;
+    if (!inventory->count)
+        on_probed(service, &failed);
+}
+
+void inventory_refresh(struct service *service) {
+    if (service->stopping)
+        return;
+    reload_toolkits(service);
+    start_probe(service, true);
+}
+
+static void notice_changes(struct service *service) {
+    struct inventory *inventory = &service->inventory;
+    if (!hash_equal(stamp_toolkits(&inventory->toolkits), inventory->toolkit_stamp))
+        reload_toolkits(service);
+    if (!hash_equal(stamp_driver(), inventory->driver_stamp))
+        start_probe(service, true);
+}
+
+void inventory_retry(struct service *service) {
+    if (service->stopping)
+        return;
+    notice_changes(service);
+    if (!service->inventory.count && clock_now() - service->inventory.probed > RETRY_S)
+        start_probe(service, true);
+}
+
+static void on_timer(uv_timer_t *timer) {
+    struct service *service = timer->data;
+    reload_toolkits(service);
+    notice_changes(service);
+    if (!service->inventory.count)
+        start_probe(service, false);
+}
+
+void inventory_start(struct service *service) {
+    struct inventory *inventory = &service->inventory;
+    uint64_t interval = (uint64_t)(service->config->probe_s * 1e3);
+    inventory->toolkit_stamp = stamp_toolkits(&inventory->toolkits);
+    uv_timer_init(service->loop, &inventory->timer);
+    inventory->timer.data = service;
+    uv_timer_start(&inventory->timer, on_timer, interval, interval);
+    start_probe(service, true);
+}
+
+void inventory_stop(struct service *service) {
+    struct inventory *inventory = &service->inventory;
+    if (inventory->probe)
+        probe_cancel(inventory->probe);
+    inventory->probe = NULL;
+    inventory->unsettled = false;
+    retire_gpus(inventory);
+    uv_close((uv_handle_t *)&inventory->timer, NULL);
+}
+
+static bool no_such_device(const struct inventory *inventory, const char *wanted, size_t matches,
+                           struct error *error) {
+    struct buffer list = {0};
+    for (size_t i = 0; i < inventory->count; i++)
+        buffer_printf(&list, "\n  %zu  %s  %s", i, device_label(&inventory->gpus[i]->device),
+                      inventory->gpus[i]->device.name);
+    error_set(error, ERROR_INPUT, "device \"%.100s\" fits %zu GPUs. Give one index or UUID of:%s",
+              wanted, matches, buffer_text(&list));
+    buffer_clear(&list);
+    return false;
+}
+
+struct gpu *inventory_choose(const struct service *service, const char *wanted,
+                             struct error *error) {
+    const struct inventory *inventory = &service->inventory;
+    if (!inventory->count) {
+        *error = inventory->problem;
+        return NULL;
+    }
+    if (!wanted)
+        return inventory->gpus[0];
+    size_t digits = strspn(wanted, "0123456789"), matches = 0;
+    bool is_index = digits && digits <= MAX_INDEX_DIGITS && !wanted[digits];
+    struct gpu *found = NULL;
+    for (size_t i = 0; i < inventory->count; i++) {
+        if (is_index ? strtoul(wanted, NULL, 10) == i
+                     : uuid_matches(device_label(&inventory->gpus[i]->device), wanted)) {
+            found = inventory->gpus[i];
+            matches++;
+        }
+    }
+    return matches == 1 || no_such_device(inventory, wanted, matches, error) ? found : NULL;
+}
+
+struct gpu *inventory_find_model(const struct inventory *inventory, const struct device *model) {
+    for (size_t i = 0; i < inventory->count; i++)
+        if (device_same_model(&inventory->gpus[i]->device, model))
+            return inventory->gpus[i];
+    return NULL;
+}
+
+json_t *inventory_toolkits_json(const struct inventory *inventory) {
+    json_t *list = must(json_array());
+    for (size_t i = 0; i < inventory->toolkits.count; i++) {
+        const struct toolkit *toolkit = &inventory->toolkits.items[i];
+        json_array_append_new(list, json_pack("{s:s, s:s, s:s}", "name", toolkit->name, "path",
+                                              toolkit->path, "version", toolkit->version));
+    }
+    return list;
+}

@@ -1,0 +1,42 @@
+// What the machine has to tune with: the driver, the GPUs and the toolkits. It is looked at again
+// when there is a sign of change, and at intervals while there is no GPU.
+#pragma once
+
+#include <uv.h>
+
+#include "core/build/toolkit.h"
+#include "daemon/front/config.h"
+#include "daemon/front/gpu.h"
+
+struct inventory {
+    char driver[DRIVER_BYTES]; // "" if unknown
+    struct gpu **gpus;
+    size_t count;
+    struct error problem; // why there is no GPU
+    struct toolkits toolkits;
+
+    struct probe *probe; // under way, or NULL
+    bool unsettled;      // what is above is in doubt until that probe ends
+    double probed;
+    struct hash driver_stamp, toolkit_stamp;
+    uv_timer_t timer;
+};
+
+// The configured toolkits, or else those that can be found. Those that open are kept on failure.
+bool inventory_find_toolkits(const struct config *config, struct toolkits *toolkits,
+                             struct error *error);
+
+// The toolkits must have been found.
+void inventory_start(struct service *service);
+void inventory_stop(struct service *service);
+// Looks at everything again. Jobs go on undisturbed unless the driver or their GPU has changed.
+void inventory_refresh(struct service *service);
+// Before a job: notices a changed driver or toolkit, and looks again for a GPU if there was none.
+void inventory_retry(struct service *service);
+
+// By index or UUID, or the first for NULL.
+struct gpu *inventory_choose(const struct service *service, const char *wanted,
+                             struct error *error);
+struct gpu *inventory_find_model(const struct inventory *inventory, const struct device *model);
+// [{name, path}], the default first.
+json_t *inventory_toolkits_json(const struct inventory *inventory);

@@ -1,0 +1,172 @@
+#include "daemon/front/probe.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/alloc.h"
+#include "daemon/front/service.h"
+
+struct probe {
+    struct service *service;
+    probe_done *done;
+    struct child *worker;
+    struct findings findings;
+    json_t *slices;
+    size_t next_slice;
+    const char *slice; // the one being probed, or NULL
+    size_t unconfigured;
+};
+
+static void ask_next(struct probe *probe);
+
+static bool is_configured(const struct config *config, const char *uuid) {
+    for (size_t i = 0; i < config->gpus.count; i++)
+        if (uuid_matches(uuid, config->gpus.items[i]))
+            return true;
+    return config->gpus.count == 0;
+}
+
+// NVML lists every slice, also those that an allocation leaves out.
+static bool is_visible_slice(const char *uuid) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (!visible)
+        return true;
+    char *list = must(strdup(visible)), *rest = list;
+    bool found = false;
+    for (const char *entry; !found && (entry = strsep(&rest, ","));)
+        found = !strncasecmp(entry, "MIG-", 4) && uuid_matches(uuid, entry);
+    free(list);
+    return found;
+}
+
+// CUDA also shows one slice unasked, as if it were a GPU.
+static bool will_be_probed_as_slice(const struct probe *probe, const struct device *device) {
+    size_t i;
+    json_t *slice;
+    json_array_foreach (probe->slices, i, slice)
+        if (json_is_string(slice) && uuid_matches(json_string_value(slice), device->uuid))
+            return is_visible_slice(json_string_value(slice));
+    return false;
+}
+
+static void add_device(struct probe *probe, json_t *json) {
+    struct findings *findings = &probe->findings;
+    struct device device;
+    if (!device_from_json(&device, json))
+        return;
+    if (probe->slice)
+        snprintf(device.slice, sizeof device.slice, "%s", probe->slice);
+    else if (will_be_probed_as_slice(probe, &device))
+        return;
+    if (!is_configured(probe->service->config, device_label(&device))) {
+        probe->unconfigured++;
+        return;
+    }
+    findings->devices = must_grow(findings->devices, findings->count, sizeof device);
+    findings->devices[findings->count++] = device;
+}
+
+static void release_worker(struct probe *probe) {
+    if (!probe->worker)
+        return;
+    child_hand_over(probe->worker, NULL, NULL);
+    child_kill(probe->worker);
+    probe->worker = NULL;
+}
+
+static void on_message(void *owner, const char *type, json_t *message) {
+    struct probe *probe = owner;
+    const char *driver = json_string_value(json_object_get(message, "driver"));
+    if (strcmp(type, "devices") != 0 || !driver) {
+        child_read_failure(message, &probe->findings.problem);
+        release_worker(probe);
+    } else {
+        snprintf(probe->findings.driver, DRIVER_BYTES, "%s", driver);
+        if (!probe->slice)
+            probe->slices = json_incref(json_object_get(message, "slices"));
+        const json_t *devices = json_object_get(message, "devices");
+        for (size_t i = 0; i < (probe->slice ? 1 : json_array_size(devices)); i++)
+            add_device(probe, json_array_get(devices, i));
+    }
+    ask_next(probe);
+}
+
+static void on_expired(void *owner) {
+    struct probe *probe = owner;
+    error_set(
+        &probe->findings.problem, ERROR_UNAVAILABLE,
+        "the CUDA driver did not answer within %g s (watchdog_s). Check that nvidia-smi works",
+        probe->service->config->watchdog_s);
+    release_worker(probe);
+    ask_next(probe);
+}
+
+static void on_gone(void *owner, const char *how) {
+    struct probe *probe = owner;
+    error_set(&probe->findings.problem, ERROR_UNAVAILABLE,
+              "tuned-worker %s while it looked for GPUs. Check that nvidia-smi works", how);
+    probe->worker = NULL;
+    ask_next(probe);
+}
+
+static bool start_worker(struct probe *probe, struct error *error) {
+    static const struct child_handler handler = {on_message, on_expired, on_gone};
+    probe->worker = child_start(probe->service, CHILD_WORKER, probe->slice, &handler, probe, error);
+    if (probe->worker)
+        child_expect(probe->worker, probe->service->config->watchdog_s);
+    return probe->worker;
+}
+
+static void finish(struct probe *probe) {
+    struct findings *findings = &probe->findings;
+    if (!findings->count && probe->unconfigured)
+        error_set(&findings->problem, ERROR_UNAVAILABLE,
+                  "none of the %zu visible GPUs is among those that the key `gpu` names. Compare "
+                  "the configuration with `nvidia-smi -L`",
+                  probe->unconfigured);
+    else if (!findings->count && !findings->problem.kind)
+        error_set(&findings->problem, ERROR_UNAVAILABLE,
+                  "no GPU is visible. Check `nvidia-smi -L` and CUDA_VISIBLE_DEVICES");
+    findings->problem.kind = ERROR_UNAVAILABLE;
+    if (findings->count && !probe->slice) {
+        findings->worker = probe->worker;
+        probe->worker = NULL;
+    }
+    probe->done(probe->service, findings);
+    probe_cancel(probe);
+}
+
+static void ask_next(struct probe *probe) {
+    while (probe->next_slice < json_array_size(probe->slices)) {
+        const char *slice = json_string_value(json_array_get(probe->slices, probe->next_slice++));
+        if (!slice || !is_visible_slice(slice))
+            continue;
+        if (!is_configured(probe->service->config, slice)) {
+            probe->unconfigured++;
+            continue;
+        }
+        release_worker(probe);
+        probe->slice = slice;
+        if (start_worker(probe, &probe->findings.problem))
+            return;
+    }
+    finish(probe);
+}
+
+struct probe *probe_start(struct service *service, probe_done *done, struct error *error) {
+    struct probe *probe = must_calloc(1, sizeof *probe);
+    probe->service = service;
+    probe->done = done;
+    if (start_worker(probe, error))
+        return probe;
+    free(probe);
+    return NULL;
+}
+
+void probe_cancel(struct probe *probe) {
+    release_worker(probe);
+    json_decref(probe->slices);
+    free(probe->findings.devices);
+    free(probe);
+}

@@ -1,0 +1,189 @@
+#include "daemon/front/schema.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/alloc.h"
+
+enum kind {
+    KIND_BOOL,
+    KIND_INT,
+    KIND_FLOAT,
+    KIND_STRING,
+    KIND_OBJECT,
+    KIND_ARRAY,
+    KIND_STRUCT,
+    KIND_ENUM,
+};
+
+struct schema {
+    char *name; // as a member of a struct or an enum
+    enum kind kind;
+    bool optional;
+    struct schema *members; // an array has one
+    size_t count;
+};
+
+struct parser {
+    const char *description, *at;
+};
+
+static void parse_type(struct parser *parser, struct schema *type);
+
+static void skip_space(struct parser *parser) {
+    while (isspace((unsigned char)*parser->at) || *parser->at == '#')
+        parser->at += *parser->at == '#' ? strcspn(parser->at, "\n") : 1;
+}
+
+static bool take(struct parser *parser, const char *token) {
+    skip_space(parser);
+    bool found = strncmp(parser->at, token, strlen(token)) == 0;
+    parser->at += found ? strlen(token) : 0;
+    return found;
+}
+
+static char *take_name(struct parser *parser) {
+    skip_space(parser);
+    const char *start = parser->at;
+    while (isalnum((unsigned char)*parser->at) || *parser->at == '_')
+        parser->at++;
+    return must(strndup(start, (size_t)(parser->at - start)));
+}
+
+static struct schema *add_member(struct schema *type) {
+    type->members = must_grow(type->members, type->count, sizeof *type->members);
+    return &type->members[type->count++];
+}
+
+// After the opening bracket.
+static void parse_members(struct parser *parser, struct schema *type) {
+    type->kind = KIND_STRUCT;
+    if (take(parser, ")"))
+        return;
+    do {
+        struct schema *member = add_member(type);
+        member->name = take_name(parser);
+        if (take(parser, ":"))
+            parse_type(parser, member);
+        else
+            type->kind = KIND_ENUM;
+    } while (take(parser, ","));
+    take(parser, ")");
+}
+
+static bool parse_definition(const char *description, const char *keyword, const char *name,
+                             struct schema *type) {
+    char *heading = must_format("\n%s %s", keyword, name);
+    struct parser parser = {description, description};
+    bool found = false;
+    while (!found && (parser.at = strstr(parser.at, heading))) {
+        parser.at += strlen(heading);
+        found = take(&parser, "(");
+    }
+    free(heading);
+    if (found)
+        parse_members(&parser, type);
+    return found;
+}
+
+static void parse_type(struct parser *parser, struct schema *type) {
+    static const char *const basic[] = {"bool", "int", "float", "string", "object"};
+    type->optional = take(parser, "?");
+    if (take(parser, "[]")) {
+        type->kind = KIND_ARRAY;
+        parse_type(parser, add_member(type));
+    } else if (take(parser, "(")) {
+        parse_members(parser, type);
+    } else {
+        char *name = take_name(parser);
+        while (type->kind < KIND_ARRAY && strcmp(name, basic[type->kind]) != 0)
+            type->kind++;
+        if (type->kind == KIND_ARRAY && !parse_definition(parser->description, "type", name, type))
+            abort();
+        free(name);
+    }
+}
+
+struct schema *schema_create(const char *description, const char *method) {
+    struct schema *schema = must_calloc(1, sizeof *schema);
+    if (parse_definition(description, "method", method, schema))
+        return schema;
+    free(schema);
+    return NULL;
+}
+
+static void clear(struct schema *type) {
+    for (size_t i = 0; i < type->count; i++)
+        clear(&type->members[i]);
+    free(type->members);
+    free(type->name);
+}
+
+void schema_destroy(struct schema *schema) {
+    if (schema)
+        clear(schema);
+    free(schema);
+}
+
+static bool has_member(const struct schema *type, const char *name) {
+    for (size_t i = 0; i < type->count; i++)
+        if (strcmp(type->members[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+// The path is built from its end, as the recursion unwinds.
+static bool blame(struct buffer *path, char *step) {
+    char *rest = must(strdup(buffer_text(path)));
+    buffer_clear(path);
+    buffer_printf(path, "%s%s%s", step, *rest && *rest != '[' ? "." : "", rest);
+    free(rest);
+    free(step);
+    return false;
+}
+
+static bool check_struct(const struct schema *type, json_t *object, struct buffer *path) {
+    const char *name;
+    json_t *value;
+    json_object_foreach (object, name, value)
+        if (!has_member(type, name))
+            return blame(path, must(strndup(name, 200)));
+    for (size_t i = 0; i < type->count; i++) {
+        const struct schema *member = &type->members[i];
+        value = json_object_get(object, member->name);
+        if (member->optional && json_is_null(value))
+            json_object_del(object, member->name);
+        else if (value ? !schema_check(member, value, path) : !member->optional)
+            return blame(path, must(strdup(member->name)));
+    }
+    return true;
+}
+
+static bool check_array(const struct schema *type, json_t *array, struct buffer *path) {
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (!schema_check(type->members, json_array_get(array, i), path))
+            return blame(path, must_format("[%zu]", i));
+    return true;
+}
+
+bool schema_check(const struct schema *schema, json_t *value, struct buffer *path) {
+    switch (schema->kind) {
+    case KIND_BOOL:
+        return json_is_boolean(value);
+    case KIND_INT:
+        return json_is_integer(value);
+    case KIND_FLOAT:
+        return json_is_number(value);
+    case KIND_STRING:
+        return json_is_string(value);
+    case KIND_OBJECT:
+        return json_is_object(value);
+    case KIND_ARRAY:
+        return json_is_array(value) && check_array(schema, value, path);
+    case KIND_STRUCT:
+        return json_is_object(value) && check_struct(schema, value, path);
+    default:
+        return json_is_string(value) && has_member(schema, json_string_value(value));
+    }
+}

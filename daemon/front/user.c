@@ -1,0 +1,54 @@
+#include "daemon/front/user.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/alloc.h"
+
+struct user *users_get(struct users *users, const struct config *config, uid_t uid) {
+    for (size_t i = 0; i < users->count; i++)
+        if (users->items[i]->uid == uid)
+            return users->items[i];
+    struct user *user = must_calloc(1, sizeof *user);
+    user->uid = uid;
+    user->input.limit = (size_t)config->user_bytes;
+    user->output.limit = (size_t)config->output_bytes;
+    users->items = must_grow(users->items, users->count, sizeof *users->items);
+    users->items[users->count++] = user;
+    return user;
+}
+
+void users_clear(struct users *users) {
+    for (size_t i = 0; i < users->count; i++)
+        free(users->items[i]);
+    free(users->items);
+    *users = (struct users){0};
+}
+
+static bool peer_in_group(int socket, gid_t group) {
+    socklen_t size = 0; // the first call only learns it
+    getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, NULL, &size);
+    gid_t *groups = must_calloc(size, 1);
+    bool member = false;
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups, &size) == 0)
+        for (size_t i = 0; i < size / sizeof *groups; i++)
+            member = member || groups[i] == group;
+    free(groups);
+    return member;
+}
+
+bool peer_is_admin(int socket, const struct ucred *peer, const struct config *config) {
+    if (peer->uid == 0 || peer->uid == geteuid())
+        return true;
+    return config->admin_gid >= 0 &&
+           (peer->gid == config->admin_gid || peer_in_group(socket, (gid_t)config->admin_gid));
+}
+
+bool user_has_room(const struct user *user, size_t bytes, struct error *error) {
+    const struct account *input = &user->input;
+    return (bytes <= input->limit && input->used <= input->limit - bytes) ||
+           failure(error, ERROR_LIMIT,
+                   "this needs %zu bytes, and the service holds %zu for user %u already; the limit "
+                   "is %zu (user_bytes). Send less, or wait for earlier jobs",
+                   bytes, input->used, user->uid, input->limit);
+}
