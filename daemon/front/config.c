@@ -3,13 +3,13 @@
 #include <ctype.h>
 #include <grp.h>
 #include <math.h>
-#include <sched.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "core/alloc.h"
+#include "core/build/cores.h"
 #include "daemon/store/store.h"
 #include "proto/buffer.h"
 
@@ -248,11 +248,8 @@ bool config_finish(struct config *config, struct error *error) {
     free(beside_store);
     if (config->private)
         config->socket_mode = 0600;
-    cpu_set_t cores;
     if (!config->compilers)
-        config->compilers = sched_getaffinity(0, sizeof cores, &cores) == 0
-                                ? CPU_COUNT(&cores)
-                                : sysconf(_SC_NPROCESSORS_ONLN);
+        config->compilers = (int64_t)cores_allowed();
     for (size_t i = 0; i < config->gpus.count; i++) {
         const char *uuid = config->gpus.items[i];
         if (strncasecmp(uuid, "GPU-", 4) != 0 && strncasecmp(uuid, "MIG-", 4) != 0)

@@ -7,8 +7,8 @@
 #include "core/alloc.h"
 #include "daemon/front/connection.h"
 #include "daemon/front/methods.h"
-#include "daemon/front/schema.h"
 #include "daemon/front/service.h"
+#include "daemon/front/signature.h"
 #include "proto/clock.h"
 #include "proto/memfile.h"
 
@@ -73,17 +73,17 @@ static const struct method methods[] = {
 
 void dispatcher_init(struct dispatcher *dispatcher) {
     TAILQ_INIT(&dispatcher->deferred);
-    dispatcher->schemas = must_calloc(COUNT_OF(methods), sizeof *dispatcher->schemas);
+    dispatcher->signatures = must_calloc(COUNT_OF(methods), sizeof *dispatcher->signatures);
     for (size_t i = 0; i < COUNT_OF(methods); i++)
-        dispatcher->schemas[i] = must(schema_create(
+        dispatcher->signatures[i] = must(signature_create(
             (const char *)(methods[i].flags & STANDARD ? standard_description : own_description),
             methods[i].name));
 }
 
 void dispatcher_clear(struct dispatcher *dispatcher) {
-    for (size_t i = 0; dispatcher->schemas && i < COUNT_OF(methods); i++)
-        schema_destroy(dispatcher->schemas[i]);
-    free(dispatcher->schemas);
+    for (size_t i = 0; dispatcher->signatures && i < COUNT_OF(methods); i++)
+        signature_destroy(dispatcher->signatures[i]);
+    free(dispatcher->signatures);
 }
 
 // This and the next two end the call when they return false.
@@ -127,8 +127,8 @@ static bool take_parameters(struct call *call, const struct message *message) {
     json_t *given = json_object_get(message->json, "parameters");
     call->parameters = given && !json_is_null(given) ? json_incref(given) : must(json_object());
     struct buffer path = {0};
-    bool valid = schema_check(call->service->dispatcher.schemas[call->method - methods],
-                              call->parameters, &path);
+    bool valid = signature_check(call->service->dispatcher.signatures[call->method - methods],
+                                 call->parameters, &path);
     if (!valid)
         call_fail_standard(call, "InvalidParameter", "parameter",
                            path.size ? path.data : "parameters");

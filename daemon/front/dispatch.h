@@ -10,9 +10,9 @@ struct method {
     unsigned flags;
 };
 
-// The methods' schemas, in the order of their table.
+// The methods' signatures, in the order of their table.
 struct dispatcher {
-    struct schema **schemas;
+    struct signature **signatures;
     struct calls deferred; // until the probe ends
 };
 

@@ -13,7 +13,7 @@ front_lib = static_library(
   files('answer.c', 'bulk.c', 'call.c', 'child.c', 'config.c', 'connection.c', 'device.c',
         'dispatch.c', 'folder.c', 'gpu.c', 'inventory.c', 'job.c', 'link.c', 'listener.c', 'log.c',
         'methods.c', 'metrics.c', 'options.c', 'probe.c', 'relay.c', 'runner.c', 'scheduler.c',
-        'schema.c', 'server.c', 'service.c', 'status.c', 'supervisor.c', 'tune.c', 'user.c',
+        'signature.c', 'server.c', 'service.c', 'status.c', 'supervisor.c', 'tune.c', 'user.c',
         'waiters.c'),
   dependencies: front_libraries)
 front = declare_dependency(link_with: front_lib, dependencies: front_libraries)

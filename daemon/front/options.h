@@ -23,7 +23,7 @@ struct options {
     double time_s;        // 0 for none
 };
 
-// `json` has passed the interface's schema, or is NULL.
+// `json` has passed the interface's signature, or is NULL.
 bool options_parse(struct options *options, const json_t *json, struct error *error);
 // Whether the job has a key, under which it is looked up and stored.
 bool options_are_keyed(const struct options *options);

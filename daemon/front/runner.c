@@ -68,6 +68,15 @@ static bool on_need_gpu(struct job *job, json_t *message, struct error *error) {
     return true;
 }
 
+static bool on_release_gpu(struct job *job, json_t *message, struct error *error) {
+    (void)message;
+    if (!job->gpu)
+        return out_of_turn("release_gpu", error);
+    gpu_release(job->gpu, true);
+    job_enter(job, JOB_PREPARING);
+    return true;
+}
+
 static bool on_progress(struct job *job, json_t *message, struct error *error) {
     static const char *const phases[] = {"queued", "compiling", "waiting", "measuring", "finals"};
     const char *phase = json_string_value(json_object_get(message, "phase"));
@@ -176,9 +185,9 @@ static const struct {
     const char *type;
     bool (*handle)(struct job *job, json_t *message, struct error *error);
 } handlers[] = {
-    {"progress", on_progress}, {"trials", on_trials},  {"identified", on_identified},
-    {"need_gpu", on_need_gpu}, {"build", relay_build}, {"result", on_result},
-    {"outputs", on_outputs},   {"failed", on_failed},
+    {"progress", on_progress},       {"trials", on_trials},   {"identified", on_identified},
+    {"need_gpu", on_need_gpu},       {"build", relay_build},  {"result", on_result},
+    {"release_gpu", on_release_gpu}, {"outputs", on_outputs}, {"failed", on_failed},
 };
 
 // The runner keeps to job_s by itself. This is for one that talks and never ends.

@@ -1,4 +1,4 @@
-#include "daemon/front/schema.h"
+#include "daemon/front/signature.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -17,11 +17,11 @@ enum kind {
     KIND_ENUM,
 };
 
-struct schema {
+struct signature {
     char *name; // as a member of a struct or an enum
     enum kind kind;
     bool optional;
-    struct schema *members; // an array has one
+    struct signature *members; // an array has one
     size_t count;
 };
 
@@ -29,7 +29,7 @@ struct parser {
     const char *description, *at;
 };
 
-static void parse_type(struct parser *parser, struct schema *type);
+static void parse_type(struct parser *parser, struct signature *type);
 
 static void skip_space(struct parser *parser) {
     while (isspace((unsigned char)*parser->at) || *parser->at == '#')
@@ -51,18 +51,18 @@ static char *take_name(struct parser *parser) {
     return must(strndup(start, (size_t)(parser->at - start)));
 }
 
-static struct schema *add_member(struct schema *type) {
+static struct signature *add_member(struct signature *type) {
     type->members = must_grow(type->members, type->count, sizeof *type->members);
     return &type->members[type->count++];
 }
 
 // After the opening bracket.
-static void parse_members(struct parser *parser, struct schema *type) {
+static void parse_members(struct parser *parser, struct signature *type) {
     type->kind = KIND_STRUCT;
     if (take(parser, ")"))
         return;
     do {
-        struct schema *member = add_member(type);
+        struct signature *member = add_member(type);
         member->name = take_name(parser);
         if (take(parser, ":"))
             parse_type(parser, member);
@@ -73,7 +73,7 @@ static void parse_members(struct parser *parser, struct schema *type) {
 }
 
 static bool parse_definition(const char *description, const char *keyword, const char *name,
-                             struct schema *type) {
+                             struct signature *type) {
     char *heading = must_format("\n%s %s", keyword, name);
     struct parser parser = {description, description};
     bool found = false;
@@ -87,7 +87,7 @@ static bool parse_definition(const char *description, const char *keyword, const
     return found;
 }
 
-static void parse_type(struct parser *parser, struct schema *type) {
+static void parse_type(struct parser *parser, struct signature *type) {
     static const char *const basic[] = {"bool", "int", "float", "string", "object"};
     type->optional = take(parser, "?");
     if (take(parser, "[]")) {
@@ -105,28 +105,28 @@ static void parse_type(struct parser *parser, struct schema *type) {
     }
 }
 
-struct schema *schema_create(const char *description, const char *method) {
-    struct schema *schema = must_calloc(1, sizeof *schema);
-    if (parse_definition(description, "method", method, schema))
-        return schema;
-    free(schema);
+struct signature *signature_create(const char *description, const char *method) {
+    struct signature *signature = must_calloc(1, sizeof *signature);
+    if (parse_definition(description, "method", method, signature))
+        return signature;
+    free(signature);
     return NULL;
 }
 
-static void clear(struct schema *type) {
+static void clear(struct signature *type) {
     for (size_t i = 0; i < type->count; i++)
         clear(&type->members[i]);
     free(type->members);
     free(type->name);
 }
 
-void schema_destroy(struct schema *schema) {
-    if (schema)
-        clear(schema);
-    free(schema);
+void signature_destroy(struct signature *signature) {
+    if (signature)
+        clear(signature);
+    free(signature);
 }
 
-static bool has_member(const struct schema *type, const char *name) {
+static bool has_member(const struct signature *type, const char *name) {
     for (size_t i = 0; i < type->count; i++)
         if (strcmp(type->members[i].name, name) == 0)
             return true;
@@ -143,32 +143,32 @@ static bool blame(struct buffer *path, char *step) {
     return false;
 }
 
-static bool check_struct(const struct schema *type, json_t *object, struct buffer *path) {
+static bool check_struct(const struct signature *type, json_t *object, struct buffer *path) {
     const char *name;
     json_t *value;
     json_object_foreach (object, name, value)
         if (!has_member(type, name))
             return blame(path, must(strndup(name, 200)));
     for (size_t i = 0; i < type->count; i++) {
-        const struct schema *member = &type->members[i];
+        const struct signature *member = &type->members[i];
         value = json_object_get(object, member->name);
         if (member->optional && json_is_null(value))
             json_object_del(object, member->name);
-        else if (value ? !schema_check(member, value, path) : !member->optional)
+        else if (value ? !signature_check(member, value, path) : !member->optional)
             return blame(path, must(strdup(member->name)));
     }
     return true;
 }
 
-static bool check_array(const struct schema *type, json_t *array, struct buffer *path) {
+static bool check_array(const struct signature *type, json_t *array, struct buffer *path) {
     for (size_t i = 0; i < json_array_size(array); i++)
-        if (!schema_check(type->members, json_array_get(array, i), path))
+        if (!signature_check(type->members, json_array_get(array, i), path))
             return blame(path, must_format("[%zu]", i));
     return true;
 }
 
-bool schema_check(const struct schema *schema, json_t *value, struct buffer *path) {
-    switch (schema->kind) {
+bool signature_check(const struct signature *signature, json_t *value, struct buffer *path) {
+    switch (signature->kind) {
     case KIND_BOOL:
         return json_is_boolean(value);
     case KIND_INT:
@@ -180,10 +180,10 @@ bool schema_check(const struct schema *schema, json_t *value, struct buffer *pat
     case KIND_OBJECT:
         return json_is_object(value);
     case KIND_ARRAY:
-        return json_is_array(value) && check_array(schema, value, path);
+        return json_is_array(value) && check_array(signature, value, path);
     case KIND_STRUCT:
-        return json_is_object(value) && check_struct(schema, value, path);
+        return json_is_object(value) && check_struct(signature, value, path);
     default:
-        return json_is_string(value) && has_member(schema, json_string_value(value));
+        return json_is_string(value) && has_member(signature, json_string_value(value));
     }
 }
