@@ -6,6 +6,8 @@
 #include "proto/error.h"
 #include "proto/hash.h"
 
+#define BUNDLE_MAX_FILES 8192
+
 enum file_role {
     FILE_KERNEL, // an image or a source
     FILE_HEADER, // named as the compiler will ask for it

@@ -74,6 +74,7 @@ struct request_buffer {
     bool symbol;
     struct fill fill;
     struct check check;
+    unsigned lanes;       // scalars in one element as the request wrote it: 4 for f32x4
     bool sized_by_device; // `count` depends on sm_count
 };
 

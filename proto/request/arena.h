@@ -1,0 +1,16 @@
+// Memory that is freed all at once, so that a parser can stop anywhere without tidying up.
+// A zeroed struct is empty. Each function returns NULL, with the error set, when memory runs out.
+#pragma once
+
+#include <stddef.h>
+
+#include "proto/error.h"
+
+struct arena {
+    struct arena_block *blocks;
+};
+
+// Zeroed.
+void *arena_calloc(struct arena *arena, size_t count, size_t size, struct error *error);
+char *arena_text(struct arena *arena, const char *text, size_t length, struct error *error);
+void arena_clear(struct arena *arena);

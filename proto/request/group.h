@@ -1,0 +1,55 @@
+// Parameters that constraints tie together. A space is the product of its groups, so each is
+// searched alone: one parameter after another, with each condition tested as early as it can be.
+#pragma once
+
+#include "proto/request/keys.h"
+#include "proto/request/node.h"
+
+// One side of a constraint's outermost `and`, or all of it.
+struct term {
+    const struct node *node;
+    const struct expr *constraint;
+};
+
+struct level {
+    size_t parameter;
+    struct term *tests; // those that have all their parameters from here on
+    size_t test_count;
+    struct term *bounds; // those that read this one and later ones too
+    size_t bound_count;
+    int64_t test_cost, bound_cost;
+};
+
+struct group {
+    struct level *levels;
+    size_t depth;
+
+    struct keys keys; // all of its points if `listed`, else a sample
+    bool listed;
+    bool exact;
+    double count;
+};
+
+struct plan {
+    const struct request *request;
+    struct arena arena;
+    struct key_format format;
+    struct group groups[REQUEST_MAX_PARAMETERS];
+    size_t group_count;
+    bool impossible; // a constraint is false whatever the parameters
+};
+
+// Clear it on failure too.
+bool plan_create(struct plan *plan, const struct request *request, struct error *error);
+void plan_clear(struct plan *plan);
+
+// `effort` is about how many nodes may be evaluated, which unlike time is the same on each machine.
+// Counts the group's points, and keeps them while there are at most `keep`.
+bool group_walk(const struct plan *plan, struct group *group, size_t keep, int64_t *effort,
+                struct error *error);
+// Replaces the keys by up to `wanted` random points, and estimates a count that is not exact.
+bool group_sample(const struct plan *plan, struct group *group, size_t wanted, int64_t effort,
+                  struct error *error);
+
+// A number below `bound`, from SplitMix64.
+size_t random_below(uint64_t *state, size_t bound);

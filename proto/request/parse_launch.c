@@ -1,0 +1,94 @@
+#include <string.h>
+
+#include "proto/request/parse.h"
+
+static bool parse_dimensions(struct parser *parser, const struct field *field,
+                             struct expr *axes[3]) {
+    if (!field->json)
+        return true;
+    size_t count = field_length(field);
+    if (count < 1 || count > 3)
+        return field_failure(parser, field, "expected one to three dimensions, not %zu", count);
+    for (size_t axis = 0; axis < 3; axis++) {
+        struct field item = field_item(field, axis);
+        axes[axis] = NULL;
+        if (!field_expr(parser, &item, EXPR_FOR_INTEGER, &axes[axis]))
+            return false;
+    }
+    return true;
+}
+
+static bool parse_block(struct parser *parser, const struct field *owner, struct choice *choice) {
+    struct field block = field_member(owner, "block"), shared = field_member(owner, "shared");
+    return parse_dimensions(parser, &block, choice->block) &&
+           field_expr(parser, &shared, EXPR_FOR_INTEGER, &choice->shared);
+}
+
+// An image's own block and shared memory take the place of the launch's.
+static bool parse_blocks(struct parser *parser, const struct field *root,
+                         const struct field *launch) {
+    struct request_rules *rules = parser->rules;
+    struct field kernel = field_member(root, "kernel"), images = field_member(&kernel, "images");
+    struct field block = field_member(launch, "block");
+    struct choice common = {0};
+    if (!parse_block(parser, launch, &common))
+        return false;
+    for (size_t i = 0; i < rules->choice_count; i++) {
+        struct choice *choice = &rules->choices[i];
+        struct field image = field_item(&images, i);
+        memcpy(choice->block, common.block, sizeof common.block);
+        choice->shared = common.shared;
+        if (!parse_block(parser, &image, choice))
+            return false;
+        if (!choice->block[0] && !parser->space_only)
+            return field_require(parser, &block, "\"block\": [\"block\"]");
+    }
+    return true;
+}
+
+static bool is_word(const json_t *json, const char *word) {
+    return json_is_string(json) && strcmp(json_string_value(json), word) == 0;
+}
+
+static bool parse_carveouts(struct parser *parser, const struct field *field) {
+    struct request *request = parser->request;
+    request->search_carveouts = !field->json || is_word(field->json, "auto");
+    if (request->search_carveouts)
+        return true;
+    if (field_length(field) == 0 ||
+        (json_is_string(field->json) && !is_word(field->json, "default")))
+        return field_mismatch(parser, field, "\"auto\", \"default\" or a list of percentages");
+    bool wanted[102] = {0}; // from CARVEOUT_DEFAULT to 100
+    for (size_t i = 0; i < field_length(field); i++) {
+        struct field item = field_item(field, i);
+        int64_t percent = CARVEOUT_DEFAULT;
+        if (!is_word(item.json, "default") &&
+            !field_integer(parser, &item, CARVEOUT_DEFAULT, 100, &percent))
+            return false;
+        wanted[percent + 1] = true;
+    }
+    if (!(request->carveouts = parser_calloc(parser, sizeof wanted, sizeof(int))))
+        return false;
+    for (int percent = CARVEOUT_DEFAULT; percent <= 100; percent++)
+        if (wanted[percent + 1])
+            request->carveouts[request->carveout_count++] = percent;
+    return true;
+}
+
+bool parse_launch(struct parser *parser, const struct field *root) {
+    static const char *const known[] = {"block", "grid", "shared", "carveout", "cooperative", NULL};
+    struct field launch = field_member(root, "launch"), grid = field_member(&launch, "grid");
+    struct field carveout = field_member(&launch, "carveout");
+    struct field cooperative = field_member(&launch, "cooperative");
+    const char *example =
+        "\"launch\": {\"block\": [\"block\"], \"grid\": [\"ceil_div(n, block)\"]}";
+    if (!field_object(parser, &launch, known))
+        return false;
+    if (!parser->space_only &&
+        !(field_require(parser, &launch, example) && field_require(parser, &grid, example)))
+        return false;
+    return parse_blocks(parser, root, &launch) &&
+           parse_dimensions(parser, &grid, parser->rules->grid) &&
+           parse_carveouts(parser, &carveout) &&
+           field_flag(parser, &cooperative, &parser->request->cooperative);
+}

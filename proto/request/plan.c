@@ -1,0 +1,135 @@
+#include <math.h>
+
+#include "proto/request/group.h"
+
+// A bound costs several evaluations, so it is only worth trying above a branch this large.
+#define BRANCH_WORTH_BOUNDING 48
+#define BOUND_COST 4
+
+struct terms {
+    struct term *list;
+    size_t count;
+};
+
+// Only counts, when `list` is NULL.
+static void split(struct terms *terms, const struct node *node, const struct expr *constraint) {
+    if (node->op == OP_AND && node->type == EXPR_INTEGER) {
+        split(terms, node->a, constraint);
+        split(terms, node->b, constraint);
+        return;
+    }
+    if (terms->list)
+        terms->list[terms->count] = (struct term){node, constraint};
+    terms->count++;
+}
+
+// A term without parameters of its own may still fail to evaluate, so it stays with the others.
+static uint64_t reads(const struct term *term) {
+    return term->node->parameters ? term->node->parameters : term->constraint->parameters;
+}
+
+static double combinations(const struct request *request, uint64_t parameters) {
+    double product = 1;
+    for (; parameters; parameters &= parameters - 1)
+        product *= (double)request->parameters[__builtin_ctzll(parameters)].count;
+    return product;
+}
+
+static uint64_t tied_to(const struct terms *terms, uint64_t members) {
+    for (uint64_t before = 0; before != members;) {
+        before = members;
+        for (size_t i = 0; i < terms->count; i++)
+            if (reads(&terms->list[i]) & members)
+                members |= reads(&terms->list[i]);
+    }
+    return members;
+}
+
+// A parameter of the term that is cheapest to complete.
+static size_t choose_next(const struct request *request, const struct terms *terms,
+                          uint64_t unset) {
+    uint64_t best = unset;
+    double fewest = INFINITY;
+    for (size_t i = 0; i < terms->count; i++) {
+        uint64_t missing = reads(&terms->list[i]) & unset;
+        if (missing && combinations(request, missing) < fewest) {
+            fewest = combinations(request, missing);
+            best = missing;
+        }
+    }
+    return (size_t)__builtin_ctzll(best);
+}
+
+static bool plan_level(struct plan *plan, const struct terms *terms, uint64_t later,
+                       struct level *level, struct error *error) {
+    uint64_t self = UINT64_C(1) << level->parameter;
+    bool bounding = combinations(plan->request, later) >= BRANCH_WORTH_BOUNDING;
+    size_t most = 0;
+    for (size_t i = 0; i < terms->count; i++)
+        most += (reads(&terms->list[i]) & self) != 0;
+    level->tests = arena_calloc(&plan->arena, most, sizeof(struct term), error);
+    level->bounds = arena_calloc(&plan->arena, most, sizeof(struct term), error);
+    if (!level->tests || !level->bounds)
+        return false;
+    level->test_cost = 1;
+    for (const struct term *term = terms->list; term < terms->list + terms->count; term++) {
+        if (!(reads(term) & self))
+            continue;
+        if (!(reads(term) & later)) {
+            level->tests[level->test_count++] = *term;
+            level->test_cost += term->node->cost;
+        } else if (bounding) {
+            level->bounds[level->bound_count++] = *term;
+            level->bound_cost += BOUND_COST * (int64_t)term->node->cost;
+        }
+    }
+    return true;
+}
+
+static bool plan_group(struct plan *plan, const struct terms *terms, uint64_t unset,
+                       struct error *error) {
+    struct group *group = &plan->groups[plan->group_count++];
+    group->keys.words = plan->format.words;
+    group->levels = arena_calloc(&plan->arena, (size_t)__builtin_popcountll(unset),
+                                 sizeof *group->levels, error);
+    while (group->levels && unset) {
+        struct level *level = &group->levels[group->depth++];
+        level->parameter = choose_next(plan->request, terms, unset);
+        unset &= ~(UINT64_C(1) << level->parameter);
+        if (!plan_level(plan, terms, unset, level, error))
+            return false;
+    }
+    return group->levels != NULL;
+}
+
+bool plan_create(struct plan *plan, const struct request *request, struct error *error) {
+    *plan = (struct plan){.request = request};
+    key_format_init(&plan->format, request);
+    struct terms terms = {0};
+    for (size_t i = 0; i < request->constraint_count; i++)
+        split(&terms, request->constraints[i]->root, request->constraints[i]);
+    if (!(terms.list = arena_calloc(&plan->arena, terms.count, sizeof *terms.list, error)))
+        return false;
+    terms.count = 0;
+    for (size_t i = 0; i < request->constraint_count; i++)
+        split(&terms, request->constraints[i]->root, request->constraints[i]);
+    for (size_t i = 0; i < terms.count; i++)
+        plan->impossible |=
+            terms.list[i].node->op == OP_CONSTANT && terms.list[i].node->value.integer == 0;
+    uint64_t placed = 0;
+    for (size_t i = 0; i < request->parameter_count; i++) {
+        if (placed >> i & 1)
+            continue;
+        uint64_t members = tied_to(&terms, UINT64_C(1) << i);
+        placed |= members;
+        if (!plan_group(plan, &terms, members, error))
+            return false;
+    }
+    return true;
+}
+
+void plan_clear(struct plan *plan) {
+    for (size_t i = 0; i < plan->group_count; i++)
+        keys_clear(&plan->groups[i].keys);
+    arena_clear(&plan->arena);
+}

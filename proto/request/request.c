@@ -1,0 +1,148 @@
+#include "proto/request/request.h"
+
+#include <inttypes.h>
+
+#include "proto/request/parse.h"
+
+#define TYPICAL_SM_COUNT 132
+#define MAX_TIMEOUT_MS (24 * 3600 * 1000)
+
+static bool parse_measure(struct parser *parser, const struct field *root) {
+    static const char *const known[] = {"repeatable", "timeout_ms", "cache", NULL};
+    static const char *const caches[] = {"warm", "cold", NULL};
+    struct request *request = parser->request;
+    struct field measure = field_member(root, "measure"), cache = field_member(&measure, "cache");
+    struct field repeatable = field_member(&measure, "repeatable");
+    struct field timeout = field_member(&measure, "timeout_ms");
+    int cold = 0;
+    bool ok = field_object(parser, &measure, known) &&
+              field_flag(parser, &repeatable, &request->repeatable) &&
+              field_integer(parser, &timeout, 1, MAX_TIMEOUT_MS, &request->timeout_ms) &&
+              field_word(parser, &cache, caches, &cold);
+    request->cold_cache = cold;
+    return ok;
+}
+
+// So that a rule which fails for the baseline is a bad request, and not a failed job.
+static bool try_baseline(struct parser *parser) {
+    const struct request *request = parser->request;
+    if (!request->baseline || (parser->guessing && request->uses_sm_count))
+        return true;
+    struct launch launch;
+    struct variant variant;
+    uint8_t block[REQUEST_MAX_ARGUMENT_BYTES];
+    if (!request_launch(request, request->baseline, &launch, parser->error) ||
+        !request_arguments(request, request->baseline, block, parser->error) ||
+        !request_variant(request, request->baseline, &variant, parser->error))
+        return false;
+    variant_clear(&variant);
+    return true;
+}
+
+static bool parse_sections(struct parser *parser, const json_t *json) {
+    static const char *const known[] = {
+        "kernel",   "problem", "parameters", "constraints", "launch",  "args", "symbols",
+        "baseline", "verify",  "measure",    "description", "$schema", NULL};
+    struct field root = {.json = json};
+    struct expr_scope *scope = &parser->rules->scope;
+    if (!json_is_object(json))
+        return field_mismatch(parser, &root, "a request, which is a JSON object");
+    if (!field_object(parser, &root, known))
+        return false;
+    if (parser->space_only && !json_object_get(json, "kernel")) {
+        struct field parameters = field_member(&root, "parameters");
+        if (!field_require(parser, &parameters, "\"parameters\": {\"block\": [128, 256]}"))
+            return false;
+    }
+    if (!parse_names(parser, &root) || !parse_baseline(parser, &root) ||
+        !parse_constraints(parser, &root))
+        return false;
+    if (parser->space_only && scope->sm_count == 0) {
+        scope->sm_count = TYPICAL_SM_COUNT;
+        parser->guessing = true;
+    }
+    if (!parse_kernel(parser, &root) || !parse_launch(parser, &root) ||
+        !parse_arguments(parser, &root) || !parse_verify(parser, &root) ||
+        !parse_measure(parser, &root))
+        return false;
+    parser->request->uses_sm_count = scope->used_sm_count;
+    return try_baseline(parser);
+}
+
+static struct request *parse(struct parser parser, const json_t *json, int sm_count) {
+    struct arena arena = {0};
+    parser.request = arena_calloc(&arena, 1, sizeof *parser.request, parser.error);
+    parser.rules = arena_calloc(&arena, 1, sizeof *parser.rules, parser.error);
+    if (!parser.request || !parser.rules) {
+        arena_clear(&arena);
+        return NULL;
+    }
+    *parser.rules = (struct request_rules){.arena = arena, .scope.sm_count = sm_count};
+    parser.request->rules = parser.rules;
+    parser.arena = &parser.rules->arena;
+    if (parse_sections(&parser, json))
+        return parser.request;
+    request_destroy(parser.request);
+    return NULL;
+}
+
+struct request *request_parse(const json_t *json, int sm_count, struct error *error) {
+    return parse((struct parser){.error = error}, json, sm_count);
+}
+
+struct request *request_preview(const json_t *json, struct error *error) {
+    return parse((struct parser){.error = error, .guessing = true}, json, TYPICAL_SM_COUNT);
+}
+
+struct request *request_parse_space(const json_t *json, int sm_count, struct error *error) {
+    return parse((struct parser){.error = error, .space_only = true}, json, sm_count);
+}
+
+void request_destroy(struct request *request) {
+    if (request) {
+        struct arena arena = request->rules->arena;
+        arena_clear(&arena);
+    }
+}
+
+static bool check_data(const struct request_buffer *buffer, const char *name,
+                       const struct bundle *bundle, struct error *error) {
+    if (!name)
+        return true;
+    const struct bundle_file *file = bundle_find(bundle, name, FILE_DATA);
+    uint64_t bytes = buffer->count * scalar_size(buffer->type);
+    if (!file)
+        return failure(error, ERROR_INPUT, "the data file \"%s\" for %s was not sent", name,
+                       buffer->name);
+    return file->size == bytes ||
+           failure(error, ERROR_INPUT,
+                   "%s holds %zu bytes of data, but %s needs %" PRIu64 ": %" PRIu64 " of %s", name,
+                   file->size, buffer->name, bytes, buffer->count, scalar_name(buffer->type));
+}
+
+bool request_check_files(const struct request *request, const struct bundle *bundle,
+                         struct error *error) {
+    for (size_t i = 0; i < request->kernel_file_count; i++)
+        if (!bundle_find(bundle, request->kernel_files[i], FILE_KERNEL))
+            return failure(error, ERROR_INPUT, "the kernel's file \"%s\" was not sent",
+                           request->kernel_files[i]);
+    for (size_t i = 0; i < request->buffer_count; i++) {
+        const struct request_buffer *buffer = &request->buffers[i];
+        if (!check_data(buffer, buffer->fill.file, bundle, error) ||
+            !check_data(buffer, buffer->check.expected, bundle, error))
+            return false;
+    }
+    return true;
+}
+
+json_t *request_problem_json(const struct request *request) {
+    json_t *json = json_object();
+    for (size_t i = 0; i < request->rules->problem_count; i++) {
+        const struct expr_symbol *symbol = &request->rules->scope.symbols[i];
+        if (json_object_set_new(json, symbol->name, json_integer(symbol->value)) != 0) {
+            json_decref(json);
+            return NULL;
+        }
+    }
+    return json;
+}

@@ -1,0 +1,176 @@
+// What a configuration comes to: a launch, an argument block and a variant.
+#include "proto/request/rules.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/request/spelling.h"
+
+#define MAX_REGISTERS 255
+
+const struct choice *rules_choice(const struct request *request, const int64_t *configuration) {
+    const struct request_rules *rules = request->rules;
+    return &rules->choices[rules->has_images && configuration ? configuration[0] : 0];
+}
+
+static bool name_parameters(const struct request *request, const struct expr *expr,
+                            const int64_t *configuration, struct error *error) {
+    struct buffer text = {0};
+    rules_format(request, configuration, expr->parameters, &text);
+    if (text.size)
+        error_set(error, error->kind, "%s, with %s", error->message, buffer_text(&text));
+    buffer_clear(&text);
+    return false;
+}
+
+bool rules_evaluate(const struct request *request, const struct expr *expr,
+                    const int64_t *configuration, union expr_value *value, struct error *error) {
+    return expr_evaluate(expr, configuration, value, error) ||
+           name_parameters(request, expr, configuration, error);
+}
+
+// Leaves `*result` alone where there is no expression.
+static bool evaluate_integer(const struct request *request, const struct expr *expr,
+                             const int64_t *configuration, int64_t *result, struct error *error) {
+    union expr_value value = {.integer = *result};
+    bool ok = !expr || rules_evaluate(request, expr, configuration, &value, error);
+    *result = value.integer;
+    return ok;
+}
+
+bool request_launch(const struct request *request, const int64_t *configuration,
+                    struct launch *launch, struct error *error) {
+    const struct choice *choice = rules_choice(request, configuration);
+    *launch = (struct launch){{1, 1, 1}, {1, 1, 1}, 0};
+    for (int axis = 0; axis < 3; axis++)
+        if (!evaluate_integer(request, choice->block[axis], configuration, &launch->block[axis],
+                              error) ||
+            !evaluate_integer(request, request->rules->grid[axis], configuration,
+                              &launch->grid[axis], error))
+            return false;
+    return evaluate_integer(request, choice->shared, configuration, &launch->shared, error);
+}
+
+const char *request_block_text(const struct request *request, int axis) {
+    const struct request_rules *rules = request->rules;
+    const struct expr *expr = rules->choices[0].block[axis];
+    for (size_t i = 1; i < rules->choice_count; i++)
+        if (rules->choices[i].block[axis] != expr)
+            return NULL;
+    return expr ? expr->text : NULL;
+}
+
+const char *request_grid_text(const struct request *request, int axis) {
+    return request->rules->grid[axis] ? request->rules->grid[axis]->text : NULL;
+}
+
+bool request_arguments(const struct request *request, const int64_t *configuration, uint8_t *block,
+                       struct error *error) {
+    const struct request_rules *rules = request->rules;
+    if (request->argument_bytes)
+        memcpy(block, rules->constants, request->argument_bytes);
+    for (size_t i = 0; i < rules->slot_count; i++) {
+        const struct slot *slot = &rules->slots[i];
+        union number number = {0};
+        if (!evaluate_integer(request, slot->value, configuration, &number.integer, error))
+            return false;
+        if (!element_holds(slot->element, number, false, error)) {
+            error_prepend(error, "%s: in \"%.300s\": ", slot->value->where, slot->value->text);
+            return name_parameters(request, slot->value, configuration, error);
+        }
+        element_store(slot->element, number, block + slot->offset);
+    }
+    return true;
+}
+
+// Joins the values of the expressions, after "PREFIX=" if there is a prefix.
+static char *render(const struct request *request, const char *prefix, struct expr *const *pieces,
+                    size_t count, const int64_t *configuration, struct error *error) {
+    struct buffer text = {0};
+    bool ok = true;
+    buffer_printf(&text, "%s%s", prefix, *prefix ? "=" : "");
+    for (size_t i = 0; ok && i < count; i++) {
+        union expr_value value;
+        if ((ok = rules_evaluate(request, pieces[i], configuration, &value, error)))
+            expr_format(pieces[i]->type, value, &text);
+    }
+    if (ok && text.failed)
+        ok = failure_memory(error);
+    if (ok && spelling_has_control(buffer_text(&text)))
+        ok = failure(error, ERROR_INPUT, "%s holds a control character",
+                     *prefix ? prefix : "kernel.name");
+    if (!ok)
+        buffer_clear(&text);
+    return text.data;
+}
+
+static bool fill_variant(const struct request *request, const int64_t *configuration,
+                         struct variant *variant, struct error *error) {
+    const struct request_rules *rules = request->rules;
+    const struct choice *choice = rules_choice(request, configuration);
+    variant->file = choice->file;
+    variant->name =
+        render(request, "", choice->name.pieces, choice->name.count, configuration, error);
+    if (!variant->name)
+        return false;
+    if (!(variant->defines = calloc(rules->define_count + 1, sizeof *variant->defines)))
+        return failure_memory(error);
+    for (size_t i = 0; i < rules->define_count; i++) {
+        const struct define *define = &rules->defines[i];
+        variant->defines[i] =
+            render(request, define->name, &define->value, 1, configuration, error);
+        if (!variant->defines[i])
+            return false;
+        variant->define_count++;
+    }
+    const struct expr *cap = rules->max_registers;
+    if (!evaluate_integer(request, cap, configuration, &variant->max_registers, error))
+        return false;
+    if (!cap || (variant->max_registers >= 0 && variant->max_registers <= MAX_REGISTERS))
+        return true;
+    error_set(error, ERROR_INPUT, "%s: a cap is at most %d registers, or 0 for none; not %" PRId64,
+              cap->where, MAX_REGISTERS, variant->max_registers);
+    return name_parameters(request, cap, configuration, error);
+}
+
+bool request_variant(const struct request *request, const int64_t *configuration,
+                     struct variant *variant, struct error *error) {
+    *variant = (struct variant){0};
+    if (fill_variant(request, configuration, variant, error))
+        return true;
+    variant_clear(variant);
+    return false;
+}
+
+bool request_shapes_variant(const struct request *request, size_t parameter) {
+    const struct request_rules *rules = request->rules;
+    uint64_t read = rules->has_images;
+    if (rules->max_registers)
+        read |= rules->max_registers->parameters;
+    for (size_t i = 0; i < rules->define_count; i++)
+        read |= rules->defines[i].value->parameters;
+    for (size_t i = 0; i < rules->choice_count; i++)
+        for (size_t piece = 0; piece < rules->choices[i].name.count; piece++)
+            read |= rules->choices[i].name.pieces[piece]->parameters;
+    return read >> parameter & 1;
+}
+
+struct hash variant_hash(const struct variant *variant) {
+    struct hasher hasher;
+    hasher_start(&hasher, "variant 1");
+    hasher_add_text(&hasher, variant->file);
+    hasher_add_text(&hasher, variant->name);
+    hasher_add_integer(&hasher, variant->max_registers);
+    for (size_t i = 0; i < variant->define_count; i++)
+        hasher_add_text(&hasher, variant->defines[i]);
+    return hasher_finish(&hasher);
+}
+
+void variant_clear(struct variant *variant) {
+    for (size_t i = 0; i < variant->define_count; i++)
+        free(variant->defines[i]);
+    free(variant->defines);
+    free(variant->name);
+    *variant = (struct variant){0};
+}
