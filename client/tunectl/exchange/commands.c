@@ -1,5 +1,82 @@
+#include <string.h>
+
 #include "client/tunectl/command.h"
+#include "client/tunectl/exchange/exchange.h"
+#include "client/tunectl/flags.h"
+#include "client/tunectl/output.h"
+#include "client/tunectl/terminal.h"
+
+static long long count_of(const json_t *counts, const char *name) {
+    return json_integer_value(json_object_get(counts, name));
+}
+
+static const char *plural(long long count) {
+    return count == 1 ? "" : "s";
+}
+
+static bool run_export(struct cli *cli, int argc, char **argv, struct error *error) {
+    json_t *counts = NULL;
+    struct export_options options = {.counts = &counts};
+    const struct flag flags[] = {
+        {"--format", .text = &options.format},
+        {"--output", .text = &options.output, .alias = "-o"},
+        {"--kernel", .text = &options.kernel},
+        {"--prefix", .text = &options.prefix},
+        {0},
+    };
+    if (!flags_parse(flags, &argc, argv, error))
+        return false;
+    options.ids = argv + 1;
+    options.id_count = (size_t)argc - 1;
+    if (options.output && strcmp(options.output, "-") == 0)
+        options.output = NULL;
+    if (!exchange_export(cli, &options, error))
+        return false;
+    long long results = count_of(counts, "results"), hints = count_of(counts, "hints");
+    if (options.output && cli->json)
+        print_json(counts);
+    else if (options.output)
+        print_text(stdout, STYLE_PLAIN, "Wrote %lld result%s and %lld hint%s to %s.\n", results,
+                   plural(results), hints, plural(hints), options.output);
+    json_decref(counts);
+    return true;
+}
+
+static bool run_import(struct cli *cli, int argc, char **argv, struct error *error) {
+    struct import_options options = {0};
+    const struct flag flags[] = {
+        {"--publish", .on = &options.publish},
+        {"--kernel", .text = &options.kernel},
+        {0},
+    };
+    json_t *counts;
+    if (!flags_parse(flags, &argc, argv, error) ||
+        !flags_expect(argc, argv, 1, -1, "FILE", error) ||
+        !exchange_import(cli, argv + 1, (size_t)argc - 1, &options, &counts, error))
+        return false;
+    long long added = count_of(counts, "added"), hints = count_of(counts, "hints");
+    if (cli->json)
+        print_json(counts);
+    else
+        printf("Added %lld result%s and %lld hint%s; %lld replaced, %lld unchanged.\n", added,
+               plural(added), hints, plural(hints), count_of(counts, "replaced"),
+               count_of(counts, "unchanged"));
+    json_decref(counts);
+    return true;
+}
 
 const struct command exchange_commands[] = {
+    {"export", "Write results as our own format, T4, CSV or a C header",
+     "[ID...]\n"
+     "  --format FORMAT    tuned (lossless), t4, csv or header; else by FILE's name, or tuned\n"
+     "  -o, --output FILE  instead of standard output; compressed if FILE ends in .gz\n"
+     "  --kernel TEXT      only kernels whose name holds TEXT\n"
+     "  --prefix NAME      begins each name in a C header; gpu_tuned unless given\n",
+     run_export},
+    {"import", "Read exported results, or other tuners' files as hints",
+     "FILE...\n"
+     "  --kernel NAME  the kernel that the hints are for; T4 files do not say\n"
+     "  --publish      make it all count for every user; for an administrator\n",
+     run_import},
     {0},
 };

@@ -1,0 +1,107 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/tunectl/exchange/exchange.h"
+#include "client/tunectl/exchange/stream.h"
+#include "client/tunectl/exchange/writer.h"
+#include "client/tunectl/flags.h"
+#include "client/tunectl/output.h"
+#include "core/alloc.h"
+
+struct export {
+    const struct writer *writer;
+    struct document document;
+    bool begun;
+};
+
+void format_problem(struct buffer *text, json_t *problem) {
+    char *sorted_text = json_dumps(problem, JSON_SORT_KEYS);
+    json_t *sorted = sorted_text ? json_loads(sorted_text, 0, NULL) : NULL;
+    if (json_object_size(sorted))
+        format_values(text, sorted);
+    json_decref(sorted);
+    free(sorted_text);
+}
+
+static const char *format_by_name(const char *path) {
+    if (path && (ends_with(path, ".csv") || ends_with(path, ".csv.gz")))
+        return "csv";
+    return path && ends_with(path, ".h") ? "header" : "tuned";
+}
+
+static const struct writer *choose_writer(const struct export_options *options,
+                                          struct error *error) {
+    static const char *const names[] = {"tuned", "t4", "csv", "header", NULL};
+    static const struct writer *const writers[] = {&native_writer, &t4_writer, &csv_writer,
+                                                   &header_writer};
+    size_t index;
+    const char *name = options->format ? options->format : format_by_name(options->output);
+    if (!parse_choice("--format", name, names, &index, error))
+        return NULL;
+    if (options->prefix && writers[index] != &header_writer) {
+        error_set(error, ERROR_INPUT, "--prefix is only for --format header");
+        return NULL;
+    }
+    return writers[index];
+}
+
+static bool receive(void *context, const struct reply *reply, struct error *error) {
+    struct export *export = context;
+    struct document *document = &export->document;
+    // Not before the first reply, so that a call that fails at once prints nothing.
+    if (!export->begun && !export->writer->begin(document, error))
+        return false;
+    export->begun = true;
+
+    const json_t *record = json_object_get(reply->parameters, "record");
+    const json_t *json = json_object_get(record, "result");
+    if (json_is_object(record) && export->writer->record) {
+        export->writer->record(document, record);
+        ++*(json ? &document->results : &document->hints);
+    } else if (json) {
+        struct result result;
+        if (!result_from_json(&result, json, error))
+            return false;
+        export->writer->result(document, &result);
+        document->results++;
+        result_clear(&result);
+    }
+    return true;
+}
+
+static json_t *make_parameters(const struct export_options *options, struct error *error) {
+    json_t *parameters = json_pack("{ss*}", "kernel", options->kernel);
+    json_t *ids = must(json_array());
+    bool ok = parameters && (!options->kernel || json_object_size(parameters));
+    for (size_t i = 0; ok && i < options->id_count; i++)
+        ok = json_array_append_new(ids, json_string(options->ids[i])) == 0;
+    if (ok && options->id_count)
+        json_object_set(parameters, "ids", ids);
+    json_decref(ids);
+    if (ok)
+        return parameters;
+    error_set(error, ERROR_INPUT, "ids and --kernel must be UTF-8 text");
+    json_decref(parameters);
+    return NULL;
+}
+
+bool exchange_export(struct cli *cli, const struct export_options *options, struct error *error) {
+    struct export export = {.writer = choose_writer(options, error)};
+    struct document *document = &export.document;
+    struct sink sink;
+    if (!export.writer || !sink_open(&sink, options->output, error))
+        return false;
+    *document = (struct document){sink.file, options->prefix ? options->prefix : "gpu_tuned"};
+    json_t *parameters = make_parameters(options, error);
+    bool ok = parameters && cli_stream(cli, "Export", parameters, receive, &export, error) &&
+              export.writer->end(document, error);
+    json_decref(document->state);
+    if (document->spool)
+        fclose(document->spool);
+    if (!sink_close(&sink, ok, error))
+        return false;
+    if (options->counts)
+        *options->counts = must(json_pack("{sI sI}", "results", (json_int_t)document->results,
+                                          "hints", (json_int_t)document->hints));
+    return true;
+}

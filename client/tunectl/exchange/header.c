@@ -1,0 +1,172 @@
+// A C header with the winners and a lookup, for programs that ship without a daemon. In the
+// templates, @ stands for the prefix.
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/tunectl/exchange/writer.h"
+#include "core/alloc.h"
+#include "proto/buffer.h"
+
+static const char top[] =
+    "/* Tuned launch configurations, written by `tunectl export`. C99 and C++. */\n"
+    "#ifndef @_WINNERS_H\n"
+    "#define @_WINNERS_H\n"
+    "\n"
+    "#include <stddef.h>\n"
+    "#include <string.h>\n"
+    "\n"
+    "struct @_value {\n"
+    "    const char *name;\n"
+    "    long long integer;\n"
+    "    const char *text; /* NULL unless the parameter's values are texts */\n"
+    "};\n"
+    "\n"
+    "struct @_winner {\n"
+    "    const char *id, *kernel, *device, *arch;\n"
+    "    int sm_count;\n"
+    "    const char *problem; /* \"m=64 n=128\": sorted by name */\n"
+    "    unsigned block[3], grid[3];\n"
+    "    unsigned shared; /* dynamic shared memory, in bytes */\n"
+    "    int carveout;    /* percent, or -1 for the driver's default */\n"
+    "    double time_us;\n"
+    "    int verified; /* 0: its output was not checked */\n"
+    "    int variant;  /* 1: the parameters also choose the kernel's code */\n"
+    "    const struct @_value *parameters; /* up to a NULL name */\n"
+    "};\n"
+    "\n";
+
+static const char bottom[] =
+    "    {NULL, NULL, NULL, NULL, 0, NULL, {0, 0, 0}, {0, 0, 0}, 0, -1, 0, 0, 0, NULL},\n"
+    "};\n"
+    "\n"
+    "/* The winner for exactly this kernel, GPU and problem, or NULL: then use your baseline. */\n"
+    "static inline const struct @_winner *\n"
+    "@_find(const char *kernel, const char *device, int sm_count, const char *problem) {\n"
+    "    const struct @_winner *row;\n"
+    "    for (row = @_winners; row->kernel; row++)\n"
+    "        if (row->sm_count == sm_count && strcmp(row->kernel, kernel) == 0 &&\n"
+    "            strcmp(row->device, device) == 0 && strcmp(row->problem, problem) == 0)\n"
+    "            return row;\n"
+    "    return NULL;\n"
+    "}\n"
+    "\n"
+    "/* An integer parameter of a winner, which may be NULL, or else `fallback`. */\n"
+    "static inline long long\n"
+    "@_parameter(const struct @_winner *winner, const char *name, long long fallback) {\n"
+    "    const struct @_value *value;\n"
+    "    for (value = winner ? winner->parameters : NULL; value && value->name; value++)\n"
+    "        if (!value->text && strcmp(value->name, name) == 0)\n"
+    "            return value->integer;\n"
+    "    return fallback;\n"
+    "}\n"
+    "\n"
+    "#endif\n";
+
+static void write_template(const struct document *document, const char *text) {
+    for (; *text; text++)
+        if (*text == '@')
+            fputs(document->prefix, document->file);
+        else
+            fputc(*text, document->file);
+}
+
+// Octal escapes have a fixed length. A question mark could begin a trigraph.
+static void append_string(struct buffer *out, const char *text, const char *after) {
+    buffer_printf(out, "\"");
+    for (const unsigned char *next = (const unsigned char *)text; next && *next; next++)
+        if (*next < ' ' || *next > '~' || strchr("\"\\?", *next))
+            buffer_printf(out, "\\%03o", *next);
+        else
+            buffer_append(out, next, 1);
+    buffer_printf(out, "\"%s", after);
+}
+
+static bool begin(struct document *document, struct error *error) {
+    const char *prefix = document->prefix;
+    bool valid = isalpha((unsigned char)*prefix);
+    for (const char *next = prefix; *next; next++)
+        valid = valid && (isalnum((unsigned char)*next) || *next == '_');
+    if (!valid)
+        return failure(error, ERROR_INPUT,
+                       "--prefix must be a letter and then letters, digits or _, not '%s'", prefix);
+    document->state = must(json_array());
+    write_template(document, top);
+    return true;
+}
+
+static void write_values(const struct document *document, json_t *parameters) {
+    struct buffer out = {0};
+    const char *name;
+    json_t *value;
+    json_object_foreach (parameters, name, value) {
+        long long integer = json_integer_value(value);
+        buffer_printf(&out, "{");
+        append_string(&out, name, ", ");
+        // The least integer has no literal of its own.
+        if (integer == INT64_MIN)
+            buffer_printf(&out, "%lldLL - 1, ", integer + 1);
+        else
+            buffer_printf(&out, "%lld, ", integer);
+        if (json_is_string(value))
+            append_string(&out, json_string_value(value), "}, ");
+        else
+            buffer_printf(&out, "NULL}, ");
+    }
+    fprintf(document->file, "static const struct %s_value %s_values_%zu[] = {%s{NULL, 0, NULL}};\n",
+            document->prefix, document->prefix, document->results, buffer_text(&out));
+    buffer_clear(&out);
+}
+
+static void append_triple(struct buffer *out, const int64_t *values) {
+    buffer_printf(out, "{%u, %u, %u}, ", (unsigned)values[0], (unsigned)values[1],
+                  (unsigned)values[2]);
+}
+
+// A row waits behind a text that sorts it. The lookup takes the first that fits, so of several
+// results for one kernel, GPU and problem, a pinned, current, sound and new one comes first.
+static void take_result(struct document *document, const struct result *result) {
+    const struct candidate *best = &result->best;
+    struct buffer row = {0}, problem = {0};
+    write_values(document, best->parameters);
+    format_problem(&problem, result->problem);
+    buffer_printf(&row, "%d%d%d%d%d%020" PRIu64 "    {", !result->pinned, result->stale,
+                  !result->verified, result->disturbed, result->search.effort == EFFORT_PARTIAL,
+                  UINT64_MAX - (uint64_t)result->created);
+    append_string(&row, result->id, ", ");
+    append_string(&row, result->kernel, ", ");
+    append_string(&row, result->device.name, ", ");
+    append_string(&row, result->device.arch, ", ");
+    buffer_printf(&row, "%d, ", result->device.sm_count);
+    append_string(&row, buffer_text(&problem), ",\n     ");
+    append_triple(&row, best->block);
+    append_triple(&row, best->grid);
+    buffer_printf(&row, "%u, %d, %.6e, %d, %d, %s_values_%zu},\n", (unsigned)best->shared,
+                  best->carveout, best->time_us, result->verified, result->has_image,
+                  document->prefix, document->results);
+    json_array_append_new(document->state, must(json_string(buffer_text(&row))));
+    buffer_clear(&problem);
+    buffer_clear(&row);
+}
+
+static int compare_texts(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static bool end(struct document *document, struct error *error) {
+    (void)error;
+    size_t count = json_array_size(document->state);
+    const char **rows = must_calloc(count, sizeof *rows);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = json_string_value(json_array_get(document->state, i));
+    qsort(rows, count, sizeof *rows, compare_texts);
+    write_template(document, "\nstatic const struct @_winner @_winners[] = {\n");
+    for (size_t i = 0; i < count; i++)
+        fputs(rows[i] + strspn(rows[i], "0123456789"), document->file);
+    write_template(document, bottom);
+    free(rows);
+    return true;
+}
+
+const struct writer header_writer = {.begin = begin, .result = take_result, .end = end};

@@ -1,0 +1,115 @@
+// Turns files into one payload for the Import method, which takes all of it or nothing.
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/tunectl/exchange/exchange.h"
+#include "client/tunectl/exchange/foreign.h"
+#include "client/tunectl/exchange/native.h"
+#include "client/tunectl/exchange/stream.h"
+#include "core/alloc.h"
+#include "proto/memfile.h"
+
+#define KNOWN_FORMATS                                                                              \
+    "`tunectl import` reads what `tunectl export` writes, T4 results, Kernel Tuner caches and "    \
+    "Kernel Launcher wisdom."
+
+static bool read_hints(const json_t *json, const struct buffer *text, size_t used,
+                       struct hints *hints, struct error *error) {
+    if (json_object_get(json, "tunable_parameters"))
+        return wisdom_read(json, text, hints, error);
+    if (json_object_get(json, "ConfigurationSpace") || json_object_get(json, "launch"))
+        return failure(error, ERROR_INPUT,
+                       "this is a request, and holds no results. Give it to `tunectl tune`.");
+    bool cache = json_object_get(json, "tune_params_keys");
+    if (!cache && !json_is_array(json_object_get(json, "results")))
+        return failure(error, ERROR_INPUT, "its format is not known. " KNOWN_FORMATS);
+    if (used + strspn(text->data + used, " \t\r\n") < text->size)
+        return failure(error, ERROR_INPUT, "more text follows its JSON, at byte %zu", used);
+    return cache ? kernel_tuner_read(json, hints, error) : t4_read(json, hints, error);
+}
+
+// The first JSON value in the text, and how many bytes it takes.
+static json_t *parse_first(struct buffer *text, size_t *used, struct error *error) {
+    json_error_t syntax;
+    json_t *json = json_loadb(text->data, text->size, JSON_DISABLE_EOF_CHECK, &syntax);
+    if (native_recognise(json))
+        return json;
+    mend_numbers(text);
+    if (!json)
+        json = json_loadb(text->data, text->size, JSON_DISABLE_EOF_CHECK, &syntax);
+    *used = json ? (size_t)syntax.position : text->size;
+    if (!json && strstr(text->data, "\"tune_params_keys\""))
+        json = kernel_tuner_close(text);
+    if (!json && !text->size)
+        error_set(error, ERROR_INPUT, "it is empty");
+    else if (!json)
+        error_set(error, ERROR_INPUT, "line %d: not JSON: %s.\n" KNOWN_FORMATS, syntax.line,
+                  syntax.text);
+    return json;
+}
+
+static bool convert(struct buffer *text, const char *kernel, struct buffer *lines,
+                    struct error *error) {
+    size_t used = 0;
+    json_t *json = parse_first(text, &used, error);
+    if (!json)
+        return false;
+    struct hints hints = {kernel, must(json_object())};
+    bool ok = native_recognise(json)
+                  ? native_read(text, lines, error)
+                  : read_hints(json, text, used, &hints, error) &&
+                        (json_object_size(hints.groups) ||
+                         failure(error, ERROR_INPUT, "it holds no measurements"));
+    hints_write(&hints, lines);
+    json_decref(hints.groups);
+    json_decref(json);
+    return ok && (!lines->failed || failure_memory(error));
+}
+
+static bool append_file(int payload, const char *path, const char *kernel, size_t *line_count,
+                        struct error *error) {
+    struct buffer text = {0}, lines = {0};
+    bool ok = stream_read(path, &text, error) && convert(&text, kernel, &lines, error);
+    buffer_clear(&text);
+    ok = ok && memfile_append(payload, lines.data, lines.size, error);
+    for (size_t i = 0; i < lines.size; i++)
+        *line_count += lines.data[i] == '\n';
+    buffer_clear(&lines);
+    return ok || failure_within(error, "%s: ", path);
+}
+
+// The daemon numbers the lines of the payload, and the user knows those of the files.
+static void locate(struct error *error, char *const *paths, const size_t *line_counts,
+                   size_t count) {
+    static const char prefix[] = "record ";
+    if (error->kind != ERROR_INPUT || strncmp(error->message, prefix, strlen(prefix)) != 0)
+        return;
+    char *rest;
+    size_t line = strtoul(error->message + strlen(prefix), &rest, 10), file = 0;
+    for (; file + 1 < count && line > line_counts[file]; file++)
+        line -= line_counts[file];
+    memmove(error->message, rest, strlen(rest) + 1);
+    error_prepend(error, "%s: line %zu", paths[file], line);
+}
+
+bool exchange_import(struct cli *cli, char *const *paths, size_t count,
+                     const struct import_options *options, json_t **counts, struct error *error) {
+    int payload = memfile_create(error);
+    if (payload < 0)
+        return false;
+    size_t *line_counts = must_calloc(count, sizeof *line_counts);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = append_file(payload, paths[i], options->kernel, &line_counts[i], error);
+    *counts = NULL;
+    if (ok && memfile_seal(payload, error)) {
+        json_t *parameters = must(json_pack("{sb}", "publish", options->publish));
+        *counts = cli_call_with_payload(cli, "Import", parameters, payload, error);
+        if (!*counts)
+            locate(error, paths, line_counts, count);
+    }
+    free(line_counts);
+    close(payload);
+    return *counts != NULL;
+}

@@ -1,0 +1,83 @@
+// Kernel Tuner's cache files. Times are in milliseconds.
+#include <string.h>
+
+#include "client/tunectl/exchange/foreign.h"
+#include "core/alloc.h"
+
+// Early versions mark a failure with a time of 1e20.
+#define FAILED_TIME_MS 1e19
+
+static json_t *close_at(const char *text, size_t size) {
+    while (size && strchr(" \t\r\n,", text[size - 1]))
+        size--;
+    struct buffer closed = {0};
+    buffer_append(&closed, text, size);
+    json_t *json = NULL;
+    for (int braces = 0; braces < 2 && !json; braces++) {
+        buffer_append(&closed, "}", 1);
+        json = json_loadb(buffer_text(&closed), closed.size, 0, NULL);
+    }
+    buffer_clear(&closed);
+    return json;
+}
+
+json_t *kernel_tuner_close(const struct buffer *text) {
+    json_t *json = close_at(text->data, text->size);
+    // An open cache has one entry on each line.
+    const char *last = json ? NULL : memrchr(text->data, '\n', text->size);
+    return last ? close_at(text->data, (size_t)(last - text->data)) : json;
+}
+
+// STATUS_SKIPPED for a configuration that broke a restriction, and so was never tried.
+static enum status read_status(const json_t *entry) {
+    const json_t *time = json_object_get(entry, "time"),
+                 *mark = json_object_get(entry, "__error__");
+    if (json_is_null(mark) || json_is_false(mark))
+        mark = NULL;
+    if (!mark && json_is_number(time) && json_number_value(time) < FAILED_TIME_MS)
+        return STATUS_OK;
+    const char *cause = json_string_value(json_is_string(mark) ? mark : time);
+    if (cause ? strstr(cause, "Invalid") != NULL : !mark && !time)
+        return STATUS_SKIPPED;
+    return cause && strstr(cause, "Compil") ? STATUS_COMPILE_ERROR : STATUS_UNLAUNCHABLE;
+}
+
+static bool read_entry(const json_t *entry, const json_t *names, struct observation *observation,
+                       struct hints *hints, struct error *error) {
+    observation->status = read_status(entry);
+    observation->time_us = 1000 * json_number_value(json_object_get(entry, "time"));
+    json_object_clear(observation->parameters);
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (!name ||
+            json_object_set(observation->parameters, name, json_object_get(entry, name)) != 0)
+            return failure(error, ERROR_INPUT, "it has no value for the parameter `%s`",
+                           name ? name : "");
+    }
+    return observation->status == STATUS_SKIPPED || hints_add(hints, observation, error);
+}
+
+bool kernel_tuner_read(const json_t *json, struct hints *hints, struct error *error) {
+    const json_t *names = json_object_get(json, "tune_params_keys");
+    json_t *cache = json_object_get(json, "cache"), *entry;
+    if (!json_is_array(names) || !json_is_object(cache))
+        return failure(error, ERROR_INPUT,
+                       "a Kernel Tuner cache needs the list `tune_params_keys` and the object "
+                       "`cache`");
+    struct observation observation = {
+        .source = "kernel_tuner",
+        .kernel = member_text(json, "kernel_name"),
+        .device = member_text(json, "device_name"),
+        .problem = json_object_get(json, "problem_size"),
+        .parameters = must(json_object()),
+        .carveout = -1,
+    };
+    const char *key;
+    bool ok = true;
+    json_object_foreach (cache, key, entry) {
+        ok = ok && (read_entry(entry, names, &observation, hints, error) ||
+                    failure_within(error, "entry \"%.80s\": ", key));
+    }
+    json_decref(observation.parameters);
+    return ok;
+}

@@ -1,0 +1,31 @@
+// The formats that `export` writes. Each is told of the records of the Export method in turn.
+// Failures to write show in the stream's error flag.
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "proto/buffer.h"
+#include "proto/result/result.h"
+
+struct document {
+    FILE *file;
+    const char *prefix;
+    size_t results, hints; // taken so far
+    size_t items;          // the format's own count
+    json_t *state;         // the format's own, freed by the caller
+    FILE *spool;           // likewise
+};
+
+// A format has `record` or `result`. Hints are left out of one that has only the latter.
+struct writer {
+    bool (*begin)(struct document *document, struct error *error);
+    void (*record)(struct document *document, const json_t *record);
+    void (*result)(struct document *document, const struct result *result);
+    bool (*end)(struct document *document, struct error *error);
+};
+
+extern const struct writer native_writer, t4_writer, csv_writer, header_writer;
+
+// Appends "m=64 n=128", sorted by name.
+void format_problem(struct buffer *text, json_t *problem);
