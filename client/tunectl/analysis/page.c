@@ -1,0 +1,210 @@
+#include "client/tunectl/analysis/page.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "client/tunectl/analysis/figures.h"
+#include "client/tunectl/analysis/html.h"
+#include "client/tunectl/output.h"
+#include "client/tunectl/terminal.h"
+#include "core/alloc.h"
+
+#define NAME_WIDTH 80
+#define FAILURES_SHOWN 50 // of each cause
+
+// The policy is a second line of defence: even text that escaped as markup could do nothing.
+static const char head[] = "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n"
+                           "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
+                           "style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'\">\n"
+                           "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
+                           "<title>gpu-tuned report</title>\n";
+
+static const char style[] =
+    ":root{color-scheme:light dark;--page:#fff;--ink:#1c2128;--dim:#5c6670;--line:#dde1e6;"
+    "--panel:#f4f6f8;--mark:#6b9bc7;--winner:#0a9450;--baseline:#d9730d;--bad:#b3261e}\n"
+    "@media(prefers-color-scheme:dark){:root{--page:#14181d;--ink:#e3e7eb;--dim:#9aa5b0;"
+    "--line:#323a43;--panel:#1e242b;--winner:#34c77b;--bad:#ff8a80}}\n"
+    "body{max-width:1080px;margin:2em auto;padding:0 1em;font:15px/1.45 system-ui,sans-serif;"
+    "background:var(--page);color:var(--ink);overflow-wrap:break-word}\n"
+    "h1{font-size:1.1em;color:var(--dim)}h2{margin:1em 0 0}a{color:inherit}\n"
+    "section{margin-top:2em;border-top:1px solid var(--line)}\n"
+    "figure{margin:1.6em 0}figcaption,h3{font-size:1em;font-weight:600;margin-bottom:.5em}\n"
+    "table{border-collapse:collapse;font-variant-numeric:tabular-nums}.scroll{overflow-x:auto}\n"
+    "th{color:var(--dim);font-weight:400}.dim,.legend{color:var(--dim)}.bad{color:var(--bad)}\n"
+    ".rows{width:100%}.rows th,.rows td{padding:.35em 1em .35em 0;text-align:left;"
+    "border-bottom:1px solid var(--line)}.rows .n{text-align:right;white-space:nowrap}\n"
+    ".lead{font-size:1.3em;margin:.8em 0 .4em}.lead b{color:var(--winner)}\n"
+    ".bar{height:.8em;min-width:2px;background:var(--mark)}.rows .track{width:18%}\n"
+    ".bar.winner{background:var(--winner)}.bar.baseline{background:var(--baseline)}\n"
+    ".columns{columns:300px;column-gap:2.5em}.columns figure{break-inside:avoid;margin:0 0 1.4em}\n"
+    ".bars{width:100%;font-size:.85em;white-space:nowrap}.bars th{text-align:right}"
+    ".bars td{padding:0 0 0 .6em;text-align:right}"
+    ".bars td:nth-child(2){width:100%;text-align:left}\n"
+    ".heat{font-size:11px;border-collapse:separate;border-spacing:2px}"
+    ".heat td{min-width:27px;height:24px;padding:0;text-align:center}"
+    ".heat tbody th{text-align:right;padding-right:4px}.heat thead th{vertical-align:bottom}"
+    ".heat thead span{writing-mode:vertical-rl;rotate:180deg;white-space:nowrap}\n"
+    ".s0{background:#fde725}.s1{background:#a0da39}.s2{background:#4ac16d}.s3{background:#1f918a}"
+    ".s4{background:#2f6c8e}.s5{background:#414487}.s6{background:#440154}\n"
+    ".s0,.s1,.s2{color:#000}.s3,.s4,.s5,.s6{color:#fff}"
+    ".failed{background:var(--panel);color:var(--bad)}\n"
+    "td.winner,span.winner{outline:3px solid var(--winner);outline-offset:-1px;font-weight:700}"
+    "td.baseline,span.baseline{outline:3px solid var(--baseline);outline-offset:-1px}\n"
+    ".legend{font-size:.8em;line-height:2.2}"
+    ".legend span{padding:.15em .5em;margin:0 .15em;white-space:nowrap}\n"
+    "svg{width:100%}svg path{stroke:var(--line)}svg text{fill:var(--dim);font-size:11px}"
+    "circle{fill:var(--mark);opacity:.6}circle.winner{fill:var(--winner);opacity:1}"
+    "circle.baseline{fill:var(--baseline);opacity:1}\n"
+    "summary{cursor:pointer}details{margin:.4em 0}details details,details p{margin-left:1.2em}\n"
+    "pre{white-space:pre-wrap;background:var(--panel);padding:.6em;margin:.4em 0;font-size:.85em;"
+    "max-height:24em;overflow:auto}\n";
+
+static void add_marks(struct buffer *out, const struct result *result) {
+    buffer_printf(out, " <span class=bad>");
+    format_marks(out, result);
+    buffer_printf(out, "</span>");
+}
+
+static void add_index_row(struct buffer *out, const struct result *result, size_t number) {
+    buffer_printf(out, "<tr><td><a href=\"#result-%zu\">", number);
+    html_fitted(out, result->kernel, NAME_WIDTH / 2);
+    buffer_printf(out, "</a><td>");
+    html_values(out, result->problem);
+    buffer_printf(out, "<td>");
+    html_text(out, result->device.name);
+    buffer_printf(out, "<td>");
+    html_candidate(out, &result->best);
+    add_marks(out, result);
+    buffer_printf(out, "<td class=n>%s<td class=n>%.2f×\n", format_time(result->best.time_us).text,
+                  result->speedup);
+}
+
+static void add_heading(struct buffer *out, const struct result *result) {
+    const struct {
+        const char *label, *text;
+    } facts[] = {{"", result->device.name},
+                 {"toolkit ", result->toolkit},
+                 {"driver ", result->driver},
+                 {"id ", result->id}};
+    buffer_printf(out, "<h2>");
+    html_fitted(out, result->kernel, NAME_WIDTH);
+    buffer_printf(out, "</h2><div class=dim>");
+    html_values(out, result->problem);
+    const char *separator = json_object_size(result->problem) ? " · " : "";
+    for (size_t i = 0; i < COUNT_OF(facts); i++) {
+        if (facts[i].text && *facts[i].text) {
+            buffer_printf(out, "%s%s", separator, facts[i].label);
+            html_text(out, facts[i].text);
+            separator = " · ";
+        }
+    }
+    buffer_printf(out, "</div>\n");
+    if (result->kernel && strlen(result->kernel) > NAME_WIDTH) {
+        buffer_printf(out, "<details><summary>Full name</summary><pre>");
+        html_text(out, result->kernel);
+        buffer_printf(out, "</pre></details>\n");
+    }
+}
+
+static void add_contender(struct buffer *out, const char *role, const struct candidate *candidate,
+                          double slower) {
+    buffer_printf(out, "<tr><th>%s<td>", role);
+    html_candidate(out, candidate);
+    buffer_printf(out, "<td class=track><div class=\"bar %s\" style=\"width:%.1f%%\"></div>", role,
+                  slower > 0 ? 100 * candidate->time_us / slower : 0);
+    buffer_printf(out, "<td class=n>%s<td class=n>", format_time(candidate->time_us).text);
+    buffer_printf(out, candidate->samples > 1 ? "%.1f%%" : "", 100 * candidate->spread);
+    buffer_printf(out, "<td class=n>%" PRId64 "<td class=n>%d<td class=n>%.0f%%<td>",
+                  candidate->shared, candidate->registers, 100 * candidate->occupancy);
+    html_text(out, candidate->limiter);
+}
+
+static void add_verdict(struct buffer *out, const struct result *result) {
+    double slower = fmax(result->best.time_us, result->baseline.time_us);
+    buffer_printf(out, "<p class=lead><b>%.2f×</b> the baseline's speed", result->speedup);
+    add_marks(out, result);
+    buffer_printf(out, "</p><div class=scroll><table class=rows><tr><th><th>Parameters<th>"
+                       "<th class=n>Time<th class=n>Spread<th class=n>Shared bytes"
+                       "<th class=n>Registers<th class=n>Occupancy<th>Limiter\n");
+    add_contender(out, "winner", &result->best, slower);
+    if (result->baseline.parameters)
+        add_contender(out, "baseline", &result->baseline, slower);
+    buffer_printf(out, "</table></div>\n<p>");
+    html_text(out, result->why);
+    buffer_printf(out, " Tried %" PRId64 " of %.0f combinations (%s).</p>\n", result->search.tried,
+                  result->search.combinations, effort_name(result->search.effort));
+    for (size_t i = 0; i < result->warning_count; i++) {
+        buffer_printf(out, "<p><b class=bad>Warning:</b> ");
+        html_text(out, result->warnings[i]);
+        buffer_printf(out, "</p>\n");
+    }
+}
+
+static void add_cause(struct buffer *out, const struct result *result, enum status status,
+                      size_t count) {
+    buffer_printf(out, "<details open><summary><b class=bad>%zu %s</b></summary>\n", count,
+                  status_name(status));
+    for (size_t i = 0, shown = 0; i < result->candidate_count && shown < FAILURES_SHOWN; i++) {
+        if (result->candidates[i].status != status)
+            continue;
+        if (shown == 1)
+            buffer_printf(out, "<details><summary>%zu more</summary>", count - 1);
+        buffer_printf(out, "<details open><summary>");
+        html_candidate(out, &result->candidates[i]);
+        buffer_printf(out, "</summary><pre>");
+        html_text(out, result->candidates[i].reason);
+        buffer_printf(out, "</pre></details>\n");
+        shown++;
+    }
+    if (count > FAILURES_SHOWN)
+        buffer_printf(out,
+                      "<p class=dim><code>tunectl show --candidates</code> lists the other "
+                      "%zu.</p>",
+                      count - FAILURES_SHOWN);
+    buffer_printf(out, "%s</details>\n", count > 1 ? "</details>" : "");
+}
+
+static void add_failures(struct buffer *out, const struct result *result) {
+    size_t counts[STATUS_COUNT] = {0};
+    for (size_t i = 0; i < result->candidate_count; i++)
+        counts[result->candidates[i].status]++;
+    buffer_printf(out, "<h3>Failures by cause</h3>");
+    if (counts[STATUS_OK] + counts[STATUS_SKIPPED] == result->candidate_count)
+        buffer_printf(out, "<p>None.</p>");
+    for (int status = STATUS_OK + 1; status < STATUS_SKIPPED; status++)
+        if (counts[status])
+            add_cause(out, result, status, counts[status]);
+}
+
+void page_add(struct page *page, const struct result *result) {
+    struct buffer *out = &page->sections;
+    add_index_row(&page->index, result, ++page->count);
+    buffer_printf(out, "<section id=\"result-%zu\">", page->count);
+    add_heading(out, result);
+    add_verdict(out, result);
+    figure_heat_map(out, result);
+    figure_occupancy(out, result);
+    buffer_printf(out, "<div class=columns>");
+    figure_parameters(out, result);
+    buffer_printf(out, "</div>");
+    add_failures(out, result);
+    buffer_printf(out, "</section>\n");
+}
+
+void page_format(const struct page *page, struct buffer *out) {
+    buffer_printf(out, "%s<style>\n%s</style>\n<h1>gpu-tuned report</h1>\n", head, style);
+    if (page->count > 1)
+        buffer_printf(out,
+                      "<div class=scroll><table class=rows><tr><th>Kernel<th>Problem<th>GPU"
+                      "<th>Winner<th class=n>Time<th class=n>Speedup\n%s</table></div>\n",
+                      buffer_text(&page->index));
+    buffer_printf(out, "%s</html>\n", buffer_text(&page->sections));
+    out->failed |= page->index.failed || page->sections.failed;
+}
+
+void page_clear(struct page *page) {
+    buffer_clear(&page->index);
+    buffer_clear(&page->sections);
+    page->count = 0;
+}
