@@ -68,15 +68,15 @@ static bool run_import(struct cli *cli, int argc, char **argv, struct error *err
 const struct command exchange_commands[] = {
     {"export", "Write results as our own format, T4, CSV or a C header",
      "[ID...]\n"
-     "  --format FORMAT    tuned (lossless), t4, csv or header; else by FILE's name, or tuned\n"
-     "  -o, --output FILE  instead of standard output; compressed if FILE ends in .gz\n"
-     "  --kernel TEXT      only kernels whose name holds TEXT\n"
-     "  --prefix NAME      begins each name in a C header; gpu_tuned unless given\n",
+     "  --format FORMAT       tuned (lossless), t4, csv or header; else by FILE's ending\n"
+     "  -o, --output FILE     instead of standard output; compressed if FILE ends in .gz\n"
+     "  --kernel TEXT         only kernels whose name holds TEXT\n"
+     "  --prefix NAME         begins each name in a C header; gpu_tuned unless given\n",
      run_export},
     {"import", "Read exported results, or other tuners' files as hints",
      "FILE...\n"
-     "  --kernel NAME  the kernel that the hints are for; T4 files do not say\n"
-     "  --publish      make it all count for every user; for an administrator\n",
+     "  --kernel NAME         the kernel that the hints are for; T4 files do not say\n"
+     "  --publish             make it all count for every user; for an administrator\n",
      run_import},
     {0},
 };
