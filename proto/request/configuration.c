@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "proto/request/rules.h"
+#include "proto/request/spelling.h"
 
 size_t parameter_position(const struct parameter *parameter, int64_t value) {
     size_t low = 0, high = parameter->count;
@@ -42,7 +43,9 @@ json_t *configuration_to_json(const struct request *request, const int64_t *conf
     return json;
 }
 
-static size_t find_value(const struct parameter *parameter, const json_t *json) {
+size_t parameter_json_position(const struct parameter *parameter, const json_t *json) {
+    if (parameter->real && json_is_number(json))
+        return parameter_label_position(parameter, spelling_of_real(json_number_value(json)).text);
     if (parameter->labels)
         return json_is_string(json) ? parameter_label_position(parameter, json_string_value(json))
                                     : parameter->count;
@@ -60,12 +63,22 @@ bool configuration_from_json(const struct request *request, const json_t *json,
         const json_t *value = json_object_get(json, parameter->name);
         if (!value)
             return failure(error, ERROR_INPUT, "the parameter %s is missing", parameter->name);
-        size_t position = find_value(parameter, value);
+        size_t position = parameter_json_position(parameter, value);
         if (position == parameter->count)
             return failure(error, ERROR_INPUT, "the value given for %s is not among its %zu values",
                            parameter->name, parameter->count);
         configuration[i] = parameter->values[position];
     }
+    return true;
+}
+
+bool request_allows(const struct request *request, const int64_t *configuration) {
+    struct error ignored;
+    union expr_value value;
+    for (size_t i = 0; i < request->constraint_count; i++)
+        if (!expr_evaluate(request->constraints[i], configuration, &value, &ignored) ||
+            !value.integer)
+            return false;
     return true;
 }
 

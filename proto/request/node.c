@@ -43,7 +43,8 @@ const struct node *node_symbol(struct arena *arena, const struct expr_symbol *sy
     struct node node = {.symbol = *symbol, .value.integer = symbol->value};
     if (symbol->parameter) {
         node.op = symbol->table ? OP_TABLE : symbol->parameter->labels ? OP_LABEL : OP_PARAMETER;
-        node.type = node.op == OP_LABEL ? EXPR_TEXT : EXPR_INTEGER;
+        if (node.op == OP_LABEL)
+            node.type = symbol->parameter->real ? EXPR_REAL : EXPR_TEXT;
         node.parameters = UINT64_C(1) << symbol->index;
     } else {
         node.sized = true;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "proto/request/node.h"
+#include "proto/request/spelling.h"
 
 static const char overflow[] = "64-bit overflow";
 static const char by_zero[] = "division by zero";
@@ -180,6 +181,9 @@ static union expr_value leaf(const struct node *node, const int64_t *configurati
     if (node->op == OP_CONSTANT || !configuration)
         return node->value;
     int64_t value = configuration[node->symbol.index];
+    if (node->op == OP_LABEL && node->type == EXPR_REAL)
+        return (union expr_value){
+            .real = spelling_read_real(node->symbol.parameter->labels[value], NULL)};
     if (node->op == OP_LABEL)
         return (union expr_value){.text = node->symbol.parameter->labels[value]};
     return integer(node->op == OP_TABLE ? node->symbol.table[value] : value);

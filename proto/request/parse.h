@@ -18,4 +18,4 @@ bool parse_buffer(struct parser *parser, const struct field *field, char *name, 
 // The buffer of this name, or NULL with the field blamed.
 struct request_buffer *parser_find_buffer(struct parser *parser, const struct field *field);
 // The text that a value of a text parameter stands for. NULL on failure.
-char *parse_label(struct parser *parser, const struct field *field);
+char *parse_label(struct parser *parser, const struct field *field, bool real);

@@ -39,7 +39,7 @@ static bool read_value(struct parser *parser, const struct field *field, size_t 
         return field_integer(parser, field, INT64_MIN, INT64_MAX, value) &&
                (parameter_position(parameter, *value) < parameter->count ||
                 add_value(parser, field, parameter, *value, NULL));
-    char *label = parse_label(parser, field);
+    char *label = parse_label(parser, field, parameter->real);
     if (!label)
         return false;
     *value = (int64_t)parameter_label_position(parameter, label);

@@ -176,7 +176,7 @@ bool parse_kernel(struct parser *parser, const struct field *root) {
         return false;
     request->compiler = (enum compiler_choice)compiler;
     field = field_member(&kernel, "toolkit");
-    if (json_is_number(field.json) ? !(request->toolkit = parse_label(parser, &field))
+    if (json_is_number(field.json) ? !(request->toolkit = parse_label(parser, &field, false))
                                    : !field_text(parser, &field, &request->toolkit))
         return false;
     field = field_member(&kernel, "options");

@@ -144,9 +144,14 @@ static bool parse_range(struct parser *parser, const struct field *field,
     return true;
 }
 
-char *parse_label(struct parser *parser, const struct field *field) {
-    struct real_text number = spelling_of_real(json_real_value(field->json));
+char *parse_label(struct parser *parser, const struct field *field, bool real) {
+    double value = json_number_value(field->json);
+    if (real && !field_real(parser, field, &value))
+        return NULL;
+    struct real_text number = spelling_of_real(value);
     char *label = NULL;
+    if (real)
+        return arena_text(parser->arena, number.text, strlen(number.text), parser->error);
     if (json_is_integer(field->json))
         snprintf(number.text, sizeof number.text, "%lld", json_integer_value(field->json));
     else if (json_is_string(field->json) && json_string_length(field->json) == 0)
@@ -176,9 +181,14 @@ static bool parse_list(struct parser *parser, const struct field *field,
                        struct parameter *parameter) {
     size_t count = field_length(field);
     bool labelled = false;
-    for (size_t i = 0; i < count; i++)
-        labelled |=
-            !is_integer(json_is_array(field->json) ? json_array_get(field->json, i) : field->json);
+    bool numbers = true;
+    for (size_t i = 0; i < count; i++) {
+        const json_t *item =
+            json_is_array(field->json) ? json_array_get(field->json, i) : field->json;
+        labelled |= !is_integer(item);
+        numbers &= json_is_number(item);
+    }
+    parameter->real = labelled && numbers;
     if (count == 0)
         return field_failure(parser, field, "the list is empty; give at least one value");
     if (!json_is_array(field->json) && labelled)
@@ -188,7 +198,7 @@ static bool parse_list(struct parser *parser, const struct field *field,
         return false;
     for (size_t i = 0; i < count; i++) {
         struct field item = field_item(field, i);
-        char *label = labelled ? parse_label(parser, &item) : NULL;
+        char *label = labelled ? parse_label(parser, &item, parameter->real) : NULL;
         if (labelled ? !label
                      : !field_integer(parser, &item, INT64_MIN, INT64_MAX,
                                       &parameter->values[parameter->count++]))

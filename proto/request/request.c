@@ -4,7 +4,6 @@
 
 #include "proto/request/parse.h"
 
-#define TYPICAL_SM_COUNT 132
 #define MAX_TIMEOUT_MS (24 * 3600 * 1000)
 
 static bool parse_measure(struct parser *parser, const struct field *root) {
@@ -58,7 +57,7 @@ static bool parse_sections(struct parser *parser, const json_t *json) {
         !parse_constraints(parser, &root))
         return false;
     if (parser->space_only && scope->sm_count == 0) {
-        scope->sm_count = TYPICAL_SM_COUNT;
+        scope->sm_count = REQUEST_TYPICAL_SM_COUNT;
         parser->guessing = true;
     }
     if (!parse_kernel(parser, &root) || !parse_launch(parser, &root) ||
@@ -91,7 +90,7 @@ struct request *request_parse(const json_t *json, int sm_count, struct error *er
 }
 
 struct request *request_preview(const json_t *json, struct error *error) {
-    return parse((struct parser){.error = error, .guessing = true}, json, TYPICAL_SM_COUNT);
+    return parse((struct parser){.error = error, .guessing = true}, json, REQUEST_TYPICAL_SM_COUNT);
 }
 
 struct request *request_parse_space(const json_t *json, int sm_count, struct error *error) {

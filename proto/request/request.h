@@ -27,6 +27,7 @@ struct parameter {
     int64_t *values; // distinct
     char **labels;   // for a parameter of texts: the text that each value stands for; else NULL
     size_t count;
+    bool real; // the labels are floats, and count as such in expressions
 };
 
 enum access {
@@ -166,6 +167,8 @@ void request_destroy(struct request *request);
 bool request_check_files(const struct request *request, const struct bundle *bundle,
                          struct error *error);
 
+// Whether every constraint holds.
+bool request_allows(const struct request *request, const int64_t *configuration);
 bool request_launch(const struct request *request, const int64_t *configuration,
                     struct launch *launch, struct error *error);
 // The expression as written, for messages. NULL where the request gives none.

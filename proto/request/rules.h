@@ -6,6 +6,7 @@
 #define REQUEST_MAX_NAMES 256 // problem values; macros; constants of an image; options
 #define REQUEST_MAX_CONSTRAINTS 1024
 #define REQUEST_MAX_IMAGES 4096
+#define REQUEST_TYPICAL_SM_COUNT 132 // stands in where the GPU is not known
 #define REQUEST_MAX_BUFFER_BYTES (INT64_C(1) << 44)
 
 // A type as a request names it: "f32", "bool", "f32x4".
@@ -69,6 +70,7 @@ void rules_format(const struct request *request, const int64_t *configuration, u
 // The position of a value among the parameter's, or its `count`.
 size_t parameter_position(const struct parameter *parameter, int64_t value);
 size_t parameter_label_position(const struct parameter *parameter, const char *label);
+size_t parameter_json_position(const struct parameter *parameter, const json_t *json);
 
 bool element_parse(const char *name, struct element *element, struct error *error);
 size_t element_size(struct element element);

@@ -1,0 +1,232 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/alloc.h"
+#include "core/build/headers.h"
+#include "core/image/image.h"
+#include "core/load/document.h"
+#include "core/load/npy.h"
+#include "core/load/steps.h"
+#include "proto/request/rules.h"
+
+#define MAX_KERNEL_BYTES ((size_t)4 << 30)
+#define MAX_DATA_BYTES ((size_t)64 << 30)
+
+static void mend_path(const struct loaded_request *loaded, json_t *json) {
+    const char *name = json_string_value(json);
+    if (!name || !strchr(name, '\\'))
+        return;
+    char *path = loaded_request_path(loaded, name), *mended = must(strdup(name));
+    for (char *at = mended; (at = strchr(at, '\\'));)
+        *at = '/';
+    if (access(path, F_OK) != 0)
+        json_string_set(json, mended);
+    free(mended);
+    free(path);
+}
+
+// Sets `npy` from the file's header; for a raw file only `count`, to its bytes.
+static bool peek(const char *path, struct npy *npy, struct error *error) {
+    FILE *file = fopen(path, "rbe");
+    struct stat status;
+    if (!file || fstat(fileno(file), &status) != 0) {
+        error_set(error, ERROR_INPUT, "cannot read %s: %m", path);
+        if (file)
+            fclose(file);
+        return false;
+    }
+    char *start = must_calloc(NPY_MAX_HEADER, 1);
+    size_t size = fread(start, 1, NPY_MAX_HEADER, file);
+    fclose(file);
+    *npy = (struct npy){.count = (uint64_t)status.st_size};
+    bool ok = !npy_has_magic(start, size) || npy_parse(start, size, npy, error) ||
+              failure_within(error, "%s: ", path);
+    free(start);
+    return ok;
+}
+
+static bool complete_buffer(const struct loaded_request *loaded, json_t *buffer,
+                            struct error *error) {
+    json_t *file = json_object_get(json_object_get(buffer, "fill"), "file");
+    mend_path(loaded, file);
+    if (!json_is_string(file) ||
+        (json_object_get(buffer, "type") && json_object_get(buffer, "count")))
+        return true;
+    char *path = loaded_request_path(loaded, json_string_value(file));
+    struct npy npy;
+    bool ok = peek(path, &npy, error);
+    free(path);
+    if (!ok)
+        return false;
+    if (npy.lanes)
+        member_or(buffer, "type",
+                  json_sprintf("%s%s", scalar_name(npy.type), npy.lanes == 2 ? "x2" : ""));
+    const char *type = json_string_value(json_object_get(buffer, "type"));
+    struct element element = {SCALAR_U8, 1};
+    if (type && !element_parse(type, &element, error))
+        return false;
+    uint64_t count = npy.count / (npy.lanes ? element.lanes : element_size(element));
+    if (count == 0)
+        return failure(error, ERROR_INPUT, "%s holds no elements", json_string_value(file));
+    member_or(buffer, "count", json_integer((json_int_t)count));
+    return true;
+}
+
+static bool complete_buffers(const struct loaded_request *loaded, json_t *list,
+                             struct error *error) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        json_t *item = json_array_get(list, i);
+        if (!complete_buffer(loaded, item, error) ||
+            !complete_buffers(loaded, json_object_get(item, "fields"), error))
+            return false;
+    }
+    return true;
+}
+
+static void mend_paths(const struct loaded_request *loaded, json_t *list, const char *member) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        json_t *item = json_array_get(list, i);
+        mend_path(loaded, member ? json_object_get(item, member) : item);
+    }
+}
+
+bool files_complete_request(struct loaded_request *loaded, struct error *error) {
+    json_t *kernel = json_object_get(loaded->json, "kernel");
+    mend_path(loaded, json_object_get(kernel, "file"));
+    mend_paths(loaded, json_object_get(kernel, "include_dirs"), NULL);
+    mend_paths(loaded, json_object_get(json_object_get(loaded->json, "verify"), "args"),
+               "expected");
+    return complete_buffers(loaded, json_object_get(loaded->json, "args"), error) &&
+           complete_buffers(loaded, json_object_get(loaded->json, "symbols"), error);
+}
+
+// The folder of an option such as -Ifoo, or of the one after "-I". NULL for any other option.
+static const char *folder_in_option(const struct request *request, size_t index) {
+    static const char *const flags[] = {"-I", "--include-path", "-isystem", "--system-include"};
+    const char *option = request->options[index];
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        if (strncmp(option, flags[i], strlen(flags[i])) != 0)
+            continue;
+        const char *rest = option + strlen(flags[i]);
+        if (*rest)
+            return rest + strspn(rest, "= ");
+        return index + 1 < request->option_count ? request->options[index + 1] : NULL;
+    }
+    return NULL;
+}
+
+static bool collect_headers(struct loaded_request *loaded, const char *name, const char *path,
+                            struct error *error) {
+    const struct request *request = loaded->request;
+    char **folders =
+        must_calloc(request->include_dir_count + request->option_count, sizeof(char *));
+    size_t count = 0;
+    for (size_t i = 0; i < request->include_dir_count; i++)
+        folders[count++] = loaded_request_path(loaded, request->include_dirs[i]);
+    for (size_t i = 0; i < request->option_count; i++)
+        if (folder_in_option(request, i))
+            folders[count++] = loaded_request_path(loaded, folder_in_option(request, i));
+    bool ok = headers_collect(&loaded->bundle, name, path, folders, count, error);
+    while (count)
+        free(folders[--count]);
+    free(folders);
+    return ok;
+}
+
+static bool read_kernel(struct loaded_request *loaded, const char *name, struct error *error) {
+    char *path = loaded_request_path(loaded, name);
+    struct buffer bytes = {0};
+    bool ok = buffer_read_file(&bytes, path, MAX_KERNEL_BYTES, error) &&
+              (bytes.size || failure(error, ERROR_INPUT, "%s is empty", path));
+    if (!ok) {
+        buffer_clear(&bytes);
+        free(path);
+        return failure_within(error, "kernel.file: ");
+    }
+    if (strncmp(bytes.data, "\xff\xfe", 2) == 0 || strncmp(bytes.data, "\xfe\xff", 2) == 0 ||
+        strncmp(bytes.data, "\xef\xbb\xbf", 3) == 0)
+        document_decode(&bytes);
+    bool source = image_format(bytes.data, bytes.size) == IMAGE_SOURCE;
+    ok =
+        bundle_add(&loaded->bundle, name, FILE_KERNEL, bytes.data, bytes.size, bytes.data, error) &&
+        (!source || collect_headers(loaded, name, path, error));
+    free(path);
+    return ok;
+}
+
+static bool check_npy(const struct npy *npy, size_t size, const struct request_buffer *buffer,
+                      struct error *error) {
+    uint64_t bytes = npy->count * scalar_size(npy->type);
+    if (size - npy->data_offset != bytes)
+        return failure(error, ERROR_INPUT,
+                       "its header promises %" PRIu64 " bytes of data, but %zu follow", bytes,
+                       size - npy->data_offset);
+    if (npy->type != buffer->type && !(buffer->type == SCALAR_BF16 && npy->type == SCALAR_U16))
+        return failure(error, ERROR_INPUT,
+                       "it holds %s (dtype %s), but %s is %s. Convert it with astype(), or change "
+                       "the type",
+                       scalar_name(npy->type), npy->descr, buffer->name, scalar_name(buffer->type));
+    return buffer->sized_by_device || npy->count == buffer->count ||
+           failure(error, ERROR_INPUT, "it holds %" PRIu64 " values, but %s has %" PRIu64,
+                   npy->count, buffer->name, buffer->count);
+}
+
+// Leaves the elements alone in `bytes`.
+static bool unwrap(struct buffer *bytes, const char *name, const struct request_buffer *buffer,
+                   struct error *error) {
+    const char *ending = strrchr(name, '.');
+    uint64_t needed = buffer->count * scalar_size(buffer->type);
+    struct npy npy;
+    if (npy_has_magic(bytes->data, bytes->size)) {
+        if (!npy_parse(bytes->data, bytes->size, &npy, error) ||
+            !check_npy(&npy, bytes->size, buffer, error))
+            return false;
+        bytes->size -= npy.data_offset;
+        memmove(bytes->data, bytes->data + npy.data_offset, bytes->size);
+        npy_fix_byte_order(&npy, bytes->data);
+        return true;
+    }
+    if (ending && (strcmp(ending, ".npy") == 0 || strcmp(ending, ".npz") == 0))
+        return failure(error, ERROR_INPUT,
+                       "it is not an .npy file. Save each array alone, with numpy.save()");
+    return buffer->sized_by_device || bytes->size == needed ||
+           failure(error, ERROR_INPUT,
+                   "it holds %zu bytes, but %s needs %" PRIu64 ": %" PRIu64 " of %s", bytes->size,
+                   buffer->name, needed, buffer->count, scalar_name(buffer->type));
+}
+
+// A file that two buffers share is read for each, so that each is checked against it.
+static bool read_data(struct loaded_request *loaded, const char *name,
+                      const struct request_buffer *buffer, struct error *error) {
+    if (!name)
+        return true;
+    char *path = loaded_request_path(loaded, name);
+    struct buffer bytes = {0};
+    bool ok = (buffer_read_file(&bytes, path, MAX_DATA_BYTES, error) ||
+               failure_within(error, "the data for %s: ", buffer->name)) &&
+              (unwrap(&bytes, name, buffer, error) || failure_within(error, "%s: ", name));
+    free(path);
+    if (ok && !bundle_find(&loaded->bundle, name, FILE_DATA))
+        return bundle_add(&loaded->bundle, name, FILE_DATA, bytes.data, bytes.size, bytes.data,
+                          error);
+    buffer_clear(&bytes);
+    return ok;
+}
+
+bool files_read(struct loaded_request *loaded, struct error *error) {
+    const struct request *request = loaded->request;
+    for (size_t i = 0; i < request->kernel_file_count; i++)
+        if (!read_kernel(loaded, request->kernel_files[i], error))
+            return false;
+    for (size_t i = 0; i < request->buffer_count; i++) {
+        const struct request_buffer *buffer = &request->buffers[i];
+        if (!read_data(loaded, buffer->fill.file, buffer, error) ||
+            !read_data(loaded, buffer->check.expected, buffer, error))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,173 @@
+#include "core/load/load.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/alloc.h"
+#include "core/load/document.h"
+#include "core/load/steps.h"
+#include "core/load/t1.h"
+
+void loaded_note(struct loaded_request *loaded, const char *format, ...) {
+    char *note;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&note, format, arguments);
+    va_end(arguments);
+    loaded->notes = must_grow(loaded->notes, loaded->note_count, sizeof *loaded->notes);
+    loaded->notes[loaded->note_count++] = must(length < 0 ? NULL : note);
+}
+
+json_t *member_or(json_t *object, const char *name, json_t *empty) {
+    if (json_object_get(object, name))
+        json_decref(empty);
+    else
+        json_object_set_new(object, name, must(empty));
+    return json_object_get(object, name);
+}
+
+json_t *slice_to_json(const char *text, size_t length) {
+    char *copy = must(strndup(text, length));
+    utf8_repair(copy);
+    json_t *json = must(json_string(copy));
+    free(copy);
+    return json;
+}
+
+size_t span_outside(const char *text, const char *end, const char *stop) {
+    const char *at = text;
+    char quote = 0;
+    for (int depth = 0; at < end; at++) {
+        if (quote)
+            quote = *at == quote ? 0 : quote;
+        else if (depth == 0 && strncmp(at, stop, strlen(stop)) == 0)
+            break;
+        else if (*at == '\'' || *at == '"')
+            quote = *at;
+        else
+            depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+    }
+    return (size_t)(at - text);
+}
+
+char *absolute_path(const char *path) {
+    char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    char *absolute = here ? must_format("%s/%s", here, path) : must(strdup(path));
+    free(here);
+    return absolute;
+}
+
+char *loaded_request_path(const struct loaded_request *loaded, const char *name) {
+    return name[0] == '/' ? must(strdup(name)) : must_format("%s/%s", loaded->folder, name);
+}
+
+// A request from a pipe has no folder of its own.
+static char *folder_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    bool piped = strncmp(path, "/dev/fd/", 8) == 0 || strcmp(path, "/dev/stdin") == 0 ||
+                 strncmp(path, "/proc/self/fd/", 14) == 0;
+    char *folder =
+        slash && !piped ? must_format("%.*s/", (int)(slash - path), path) : must(strdup("."));
+    char *resolved = realpath(folder, NULL);
+    if (!resolved)
+        resolved = absolute_path(folder);
+    free(folder);
+    return resolved;
+}
+
+static bool is_kernel_name(const char *path) {
+    static const char *const endings[] = {".cu", ".cuh", ".cubin", ".ptx", ".fatbin", ".o", ".so"};
+    const char *ending = strrchr(path, '.');
+    for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
+        if (strcmp(ending, endings[i]) == 0)
+            return true;
+    return false;
+}
+
+// Not through /dev/stdin, which cannot be opened when it is a socket.
+static bool read_standard_input(struct buffer *bytes, struct error *error) {
+    char chunk[4096];
+    for (size_t got = 1; got && bytes->size <= DOCUMENT_MAX_BYTES && !bytes->failed;) {
+        got = feof(stdin) || ferror(stdin) ? 0 : fread(chunk, 1, sizeof chunk, stdin);
+        buffer_append(bytes, chunk, got);
+    }
+    if (bytes->size > DOCUMENT_MAX_BYTES)
+        return failure(error, ERROR_INPUT, "standard input is larger than the limit of %zu bytes",
+                       DOCUMENT_MAX_BYTES);
+    return (!ferror(stdin) && !bytes->failed) ||
+           failure(error, ERROR_INPUT, "cannot read standard input");
+}
+
+static bool read_document(struct loaded_request *loaded, const char *path, const char *name,
+                          struct error *error) {
+    struct buffer bytes = {0};
+    bool ok = strcmp(path, "-") == 0 ? read_standard_input(&bytes, error)
+                                     : buffer_read_file(&bytes, path, DOCUMENT_MAX_BYTES, error);
+    if (ok && !(loaded->json = document_parse(&bytes, name, error)) && is_kernel_name(path))
+        error_set(error, ERROR_INPUT,
+                  "%s is a kernel's file, not a request. Describe the kernel with --kernel, --n "
+                  "and --arg, or start a request with `tunectl init`",
+                  path);
+    buffer_clear(&bytes);
+    return loaded->json != NULL;
+}
+
+static bool parse(struct loaded_request *loaded, const struct load_options *options,
+                  struct error *error) {
+    if (options->space_only)
+        loaded->request = request_parse_space(loaded->json, options->sm_count, error);
+    else if (options->sm_count > 0)
+        loaded->request = request_parse(loaded->json, options->sm_count, error);
+    else
+        loaded->request = request_preview(loaded->json, error);
+    for (size_t i = 0; loaded->request && i < loaded->request->note_count; i++)
+        loaded_note(loaded, "%s", loaded->request->notes[i]);
+    return loaded->request != NULL;
+}
+
+static bool load(struct loaded_request *loaded, const char *path,
+                 const struct load_options *options, struct error *error) {
+    const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
+    const char *slash = strrchr(path, '/');
+    bool from_flags = options_describe_kernel(options);
+    loaded->folder = folder_of(path);
+    if (from_flags ? !options_build_request(loaded, slash ? slash + 1 : path, options, error)
+                   : !read_document(loaded, path, name, error))
+        return false;
+    bool t1 = t1_recognises(loaded->json);
+    if (t1 && !t1_translate(loaded, options->space_only, error))
+        return failure_within(error, "%s: ", name);
+    if (!options_apply(loaded, options, error))
+        return false;
+    bool ok = files_complete_request(loaded, error) &&
+              (!from_flags || options_complete_baseline(loaded, error)) &&
+              parse(loaded, options, error);
+    if (!ok && t1)
+        return failure_within(error, "%s, translated from T1: ", name);
+    ok = ok && (options->space_only || files_read(loaded, error));
+    return ok || (!from_flags && failure_within(error, "%s: ", name));
+}
+
+bool load_request(struct loaded_request *loaded, const char *path,
+                  const struct load_options *options, struct error *error) {
+    const struct load_options none = {0};
+    *loaded = (struct loaded_request){0};
+    if (load(loaded, path, options ? options : &none, error))
+        return true;
+    loaded_request_clear(loaded);
+    return false;
+}
+
+void loaded_request_clear(struct loaded_request *loaded) {
+    json_decref(loaded->json);
+    bundle_clear(&loaded->bundle);
+    request_destroy(loaded->request);
+    for (size_t i = 0; i < loaded->note_count; i++)
+        free(loaded->notes[i]);
+    free(loaded->notes);
+    free(loaded->folder);
+    *loaded = (struct loaded_request){0};
+}
