@@ -18,6 +18,7 @@ struct local_compiler {
     struct hash_text fingerprint;
     size_t parallelism;
 
+    bool nvcc; // else NVRTC
     struct local_compiler_state *state;
 };
 
@@ -25,6 +26,9 @@ struct local_compiler {
 // but compiles nothing. Having no compiler is an ERROR_FAILED that says what to install.
 bool local_compiler_open(struct local_compiler *compiler, const struct local_source *source,
                          struct error *error);
+// The same, with this choice in place of the request's.
+bool local_compiler_open_as(struct local_compiler *compiler, const struct local_source *source,
+                            enum compiler_choice choice, struct error *error);
 // A builder for a Build's `arch`, behind the user's compile cache; destroy it before closing the
 // compiler. A variant whose `file` is NULL is of the baseline's file.
 struct builder *local_compiler_builder(const struct local_compiler *compiler, const char *arch,

@@ -1,1 +1,4 @@
-tunectl_sources += files('commands.c')
+tunectl_sources += files(
+  'commands.c', 'fingerprint.c', 'local_compiler.c', 'nvcc.c', 'nvcc_arguments.c', 'nvcc_command.c',
+  'variants.c',
+)

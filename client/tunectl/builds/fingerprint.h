@@ -1,0 +1,11 @@
+// A hash of all that decides what nvcc makes of a request, but not of where its files lie.
+#pragma once
+
+#include "client/tunectl/builds/nvcc_command.h"
+#include "core/build/toolkit.h"
+
+// Covers the toolkit, the options, the bundle's sources and headers, and each other file outside
+// the system and the toolkit that the preprocessor reads. Where those cannot be listed, it is
+// random.
+struct hash nvcc_fingerprint(const struct nvcc_settings *settings, const struct toolkit *toolkit,
+                             const struct bundle *bundle);
