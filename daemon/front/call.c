@@ -36,6 +36,8 @@ void call_drop_input(struct call *call) {
     if (payload >= 0)
         close(payload);
     bulk_release(call->service->loop, call->parameters);
+    if (call->weight > BULK_THRESHOLD)
+        service_trim_soon(call->service);
     call->user->input.used -= call->weight;
     call->parameters = NULL;
     call->weight = 0;
@@ -84,17 +86,21 @@ static void send_text(struct link *link, const struct reply *reply) {
     buffer_clear(&bytes);
 }
 
-bool call_reply_text(struct call *call, const struct reply *reply) {
+bool call_check_output(struct call *call) {
     const struct account *output = &call->user->output;
-    size_t size =
-        reply->size + (reply->shared && !reply->shared->account ? reply->shared->size : 0);
-    if (size > BULK_THRESHOLD && output->used > output->limit) {
-        call_refuse(call, ERROR_LIMIT,
-                    "%zu bytes of replies to user %u are unread, and the limit is %zu "
-                    "(output_bytes). Read them, or close those connections",
-                    output->used, call->user->uid, output->limit);
+    if (output->used <= output->limit)
+        return true;
+    call_refuse(call, ERROR_LIMIT,
+                "%zu bytes of replies to user %u are unread, and the limit is %zu (output_bytes). "
+                "Read them, or close those connections",
+                output->used, call->user->uid, output->limit);
+    return false;
+}
+
+bool call_reply_text(struct call *call, const struct reply *reply) {
+    size_t shared = reply->shared && !reply->shared->account ? reply->shared->size : 0;
+    if (reply->size + shared > BULK_THRESHOLD && !call_check_output(call))
         return false;
-    }
     if (listener_of(call))
         send_text(listener_of(call), reply);
     if (!reply->continues)

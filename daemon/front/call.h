@@ -52,8 +52,10 @@ struct reply {
     bool continues;
 };
 
-// Returns whether the call goes on. A large reply becomes an error while the user is not reading
-// those that came before.
+// Before a large reply. While the user is not reading those that came before, this ends the call
+// with an error, and returns false.
+bool call_check_output(struct call *call);
+// Returns whether the call goes on. A large reply is checked as above.
 bool call_reply_text(struct call *call, const struct reply *reply);
 // These give up `parameters` and `fd`. NULL is no parameters.
 void call_reply(struct call *call, json_t *parameters);

@@ -82,32 +82,40 @@ static bool sees_same_machine(const struct gpu *gpu, const json_t *message) {
     return false;
 }
 
-static void on_message(void *owner, const char *type, json_t *message) {
-    struct gpu *gpu = owner;
-    struct service *service = gpu->service;
-    bool starting = gpu->state == WORKER_STARTING;
+static void on_trouble(struct gpu *gpu, const char *type, const json_t *message) {
     struct error error;
-    if (starting && !strcmp(type, "devices") && sees_same_machine(gpu, message)) {
+    if (!strcmp(type, "failed"))
+        child_read_failure(message, &error);
+    else
+        error_set(&error, ERROR_UNAVAILABLE, "tuned-worker sent an unexpected \"%.40s\"", type);
+    give_up(gpu, &error);
+}
+
+static void on_first_message(struct gpu *gpu, const char *type, const json_t *message) {
+    bool described = !strcmp(type, "devices");
+    if (described && sees_same_machine(gpu, message)) {
+        gpu->doubted = false;
         become_ready(gpu);
-    } else if (starting && !strcmp(type, "devices") && !gpu->doubted) {
-        gpu->doubted = true;
-        gpu_end_worker(gpu);
-        inventory_refresh(service);
-        return;
-    } else if (!strcmp(type, "idle") &&
-               (gpu->state == WORKER_SERVING || gpu->state == WORKER_RETURNING)) {
-        become_ready(gpu);
-    } else {
-        if (!strcmp(type, "failed"))
-            child_read_failure(message, &error);
-        else
-            error_set(&error, ERROR_UNAVAILABLE, "tuned-worker sent an unexpected \"%.40s\"", type);
-        give_up(gpu, &error);
-        if (starting)
-            inventory_refresh(service);
         return;
     }
-    gpu->doubted = false;
+    if (described && !gpu->doubted)
+        gpu_end_worker(gpu);
+    else
+        on_trouble(gpu, type, message);
+    gpu->doubted = true;
+    inventory_refresh(gpu->service);
+}
+
+static void on_message(void *owner, const char *type, json_t *message) {
+    struct gpu *gpu = owner;
+    if (gpu->state == WORKER_STARTING)
+        on_first_message(gpu, type, message);
+    else if (!strcmp(type, "idle") && gpu->state != WORKER_READY)
+        become_ready(gpu);
+    else if (gpu->served && gpu->state != WORKER_SERVING)
+        gpu_end_worker(gpu); // its trouble comes from an earlier job, and is not the next one's
+    else
+        on_trouble(gpu, type, message);
 }
 
 static void on_expired(void *owner) {

@@ -11,7 +11,7 @@
 #include "daemon/front/waiters.h"
 #include "proto/clock.h"
 
-#define MAX_KERNEL_BYTES 65536
+#define MAX_KERNEL_BYTES 16384
 #define LOGGED_KERNEL_BYTES 120
 #define LOGGED_ERROR_BYTES 400
 

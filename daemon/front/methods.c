@@ -161,6 +161,7 @@ void method_store(struct call *call) {
         call_fail_standard(call, "ExpectedMore", NULL, NULL);
         return;
     }
+    service_trim_soon(call->service);
     struct store_request request = {.method = call->method->name,
                                     .parameters = json_incref(call->parameters),
                                     .more = call->more,

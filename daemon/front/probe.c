@@ -7,6 +7,9 @@
 #include "core/alloc.h"
 #include "daemon/front/service.h"
 
+// A worker that was killed says nothing about the driver.
+#define RETRIES 1
+
 struct probe {
     struct service *service;
     probe_done *done;
@@ -15,10 +18,11 @@ struct probe {
     json_t *slices;
     size_t next_slice;
     const char *slice; // the one being probed, or NULL
-    size_t unconfigured;
+    size_t unconfigured, deaths;
 };
 
 static void ask_next(struct probe *probe);
+static bool start_worker(struct probe *probe, struct error *error);
 
 static bool is_configured(const struct config *config, const char *uuid) {
     for (size_t i = 0; i < config->gpus.count; i++)
@@ -107,7 +111,11 @@ static void on_gone(void *owner, const char *how) {
     error_set(&probe->findings.problem, ERROR_UNAVAILABLE,
               "tuned-worker %s while it looked for GPUs. Check that nvidia-smi works", how);
     probe->worker = NULL;
-    ask_next(probe);
+    struct error ignored;
+    if (probe->deaths++ < RETRIES && start_worker(probe, &ignored))
+        probe->findings.problem.kind = ERROR_NONE;
+    else
+        ask_next(probe);
 }
 
 static bool start_worker(struct probe *probe, struct error *error) {

@@ -1,12 +1,15 @@
 #include "daemon/front/relay.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "core/alloc.h"
 #include "daemon/front/child.h"
 #include "daemon/front/runner.h"
 
 #define MAX_OWED_BUILDS 4096
+#define MAX_LOG_BYTES (1 << 20)
 #define MAX_BUILD_BYTES (256 << 10)
 
 struct build_name {
@@ -70,11 +73,14 @@ void relay_supply(struct job *job, struct call *call) {
         return;
     }
     const char *symbol = call_text(call, "symbol"), *log = call_text(call, "log");
+    char *short_log = must(strndup(log ? log : "", MAX_LOG_BYTES));
+    utf8_repair(short_log);
     int cubin = call_take_payload(call);
     child_send(job->runner,
                json_pack("{s:s, s:I, s:s, s:s, s:b}", "type", "built", "id", id, "symbol",
-                         symbol ? symbol : "", "log", log ? log : "", "payload", cubin >= 0),
+                         symbol ? symbol : "", "log", short_log, "payload", cubin >= 0),
                cubin);
+    free(short_log);
     runner_watch(job);
     call_reply(call, NULL);
 }

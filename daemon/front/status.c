@@ -108,6 +108,8 @@ void method_jobs(struct call *call) {
         call_refuse(call, ERROR_DENIED, "only an administrator may see other users' jobs");
         return;
     }
+    if (!call_check_output(call))
+        return;
     json_t *jobs = must(json_array());
     const struct job *job;
     TAILQ_FOREACH(job, &call->service->jobs, entry)
