@@ -1,4 +1,5 @@
 tunectl_sources += files(
-  'commands.c', 'fingerprint.c', 'local_compiler.c', 'nvcc.c', 'nvcc_arguments.c', 'nvcc_command.c',
+  'binaries.c', 'commands.c', 'dry_run.c', 'forecast.c',
+  'fingerprint.c', 'local_compiler.c', 'nvcc.c', 'nvcc_arguments.c', 'nvcc_command.c',
   'variants.c',
 )
