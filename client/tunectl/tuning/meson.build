@@ -1,1 +1,1 @@
-tunectl_sources += files('commands.c')
+tunectl_sources += files('commands.c', 'forget.c', 'list.c', 'tune.c')

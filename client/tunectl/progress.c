@@ -1,0 +1,62 @@
+#include "client/tunectl/progress.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/tunectl/terminal.h"
+#include "proto/clock.h"
+
+// Also the wait before the first drawing, so that a quick job does not flicker.
+#define INTERVAL_S 0.1
+
+void progress_start(struct progress_line *line, double started) {
+    const char *term = getenv("TERM");
+    *line = (struct progress_line){
+        .enabled = isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0),
+        .started = started,
+        .drawn = clock_now(),
+    };
+}
+
+void progress_update(struct progress_line *line, const json_t *progress) {
+    const char *phase = json_string_value(json_object_get(progress, "phase"));
+    double done = json_number_value(json_object_get(progress, "done"));
+    double total = json_number_value(json_object_get(progress, "total"));
+    double best = json_number_value(json_object_get(progress, "best_us"));
+    double baseline = json_number_value(json_object_get(progress, "baseline_us"));
+    if (!line->enabled || !phase)
+        return;
+    buffer_clear(&line->text);
+    buffer_printf(&line->text, "%s",
+                  strcmp(phase, "waiting") == 0 ? "waiting for a quiet GPU" : phase);
+    if (total > 0)
+        buffer_printf(&line->text, " %.0f/%.0f", done, total);
+    if (best > 0)
+        buffer_printf(&line->text, ", best %s", format_time(best).text);
+    if (best > 0 && baseline > 0)
+        buffer_printf(&line->text, " (%.2f×)", baseline / best);
+}
+
+double progress_draw(struct progress_line *line) {
+    double now = clock_now();
+    if (!line->text.size)
+        return NO_DEADLINE;
+    if (now >= line->drawn + INTERVAL_S) {
+        struct buffer fitted = {0};
+        size_t width = terminal_width(stderr);
+        text_fit(&fitted, line->text.data, width > 12 ? width - 12 : 68);
+        fprintf(stderr, "\r%6.1f s  %s\033[K", now - line->started, buffer_text(&fitted));
+        buffer_clear(&fitted);
+        line->visible = true;
+        line->drawn = now;
+    }
+    return line->drawn + INTERVAL_S;
+}
+
+void progress_end(struct progress_line *line) {
+    if (line->visible)
+        fputs("\r\033[K", stderr);
+    buffer_clear(&line->text);
+    *line = (struct progress_line){0};
+}

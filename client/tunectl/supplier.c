@@ -1,0 +1,85 @@
+#include "client/tunectl/supplier.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/alloc.h"
+#include "proto/clock.h"
+#include "proto/memfile.h"
+#include "proto/result/fields.h"
+
+#define LOG_LIMIT (256 * 1024)
+
+static bool start(struct supplier *supplier, const char *arch, struct error *error) {
+    if (!cli_connect(supplier->cli, &supplier->channel, error))
+        return false;
+    supplier->builder = local_compiler_builder(supplier->compiler, arch, error);
+    if (!supplier->builder)
+        channel_close(&supplier->channel);
+    return supplier->builder;
+}
+
+bool supplier_accept(struct supplier *supplier, const json_t *build, struct error *error) {
+    json_int_t job, id, max_registers;
+    const char *arch, *name;
+    json_t *defines;
+    if (!supplier->compiler ||
+        json_unpack((json_t *)build, "{sI sI ss ss so sI}", "job", &job, "id", &id, "arch", &arch,
+                    "name", &name, "defines", &defines, "max_registers", &max_registers) != 0)
+        return failure(error, ERROR_FAILED, "the daemon asked for a build that makes no sense");
+    if (!supplier->builder && !start(supplier, arch, error))
+        return false;
+    struct variant variant = {
+        .name = (char *)name,
+        .defines = must_calloc(json_array_size(defines), sizeof(char *)),
+        .max_registers = max_registers,
+    };
+    for (size_t i = 0; i < json_array_size(defines); i++) {
+        const char *define = json_string_value(json_array_get(defines, i));
+        if (define)
+            variant.defines[variant.define_count++] = (char *)define;
+    }
+    supplier->job = job;
+    supplier->builder->submit(supplier->builder, (size_t)id, &variant);
+    free(variant.defines);
+    return true;
+}
+
+static bool send_build(struct supplier *supplier, struct build *build, struct error *error) {
+    int image = build->ok ? memfile_from(build->image.data, build->image.size, error) : -1;
+    if (build->ok && image < 0)
+        return false;
+    if (build->log.size > LOG_LIMIT)
+        build->log.data[build->log.size = LOG_LIMIT] = '\0';
+    json_t *parameters = json_pack(
+        "{sI sI so so}", "job", (json_int_t)supplier->job, "id", (json_int_t)build->id, "symbol",
+        text_to_json(buffer_text(&build->symbol)), "log", text_to_json(buffer_text(&build->log)));
+    struct reply reply = {.payload = -1};
+    bool ok = connection_call(&supplier->channel, "Supply", parameters, false, image, NO_DEADLINE,
+                              error) &&
+              connection_receive(&supplier->channel, &reply, NO_DEADLINE, error);
+    reply_clear(&reply);
+    if (image >= 0)
+        close(image);
+    // The job may have ended meanwhile, and its own connection then says how.
+    return ok || error->kind == ERROR_NOT_FOUND;
+}
+
+bool supplier_deliver(struct supplier *supplier, struct error *error) {
+    bool ok = true;
+    struct build build = {0};
+    while (ok && supplier->builder && supplier->builder->collect(supplier->builder, &build)) {
+        ok = send_build(supplier, &build, error);
+        build_clear(&build);
+    }
+    return ok;
+}
+
+void supplier_clear(struct supplier *supplier) {
+    if (supplier->builder) {
+        supplier->builder->destroy(supplier->builder);
+        channel_close(&supplier->channel);
+    }
+    supplier->builder = NULL;
+}

@@ -1,0 +1,163 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/tunectl/builds/dry_run.h"
+#include "client/tunectl/flags.h"
+#include "client/tunectl/output.h"
+#include "client/tunectl/submit.h"
+#include "client/tunectl/terminal.h"
+#include "client/tunectl/tuning/commands.h"
+#include "core/alloc.h"
+
+struct tune_flags {
+    struct load_options load;
+    struct submit_options submit;
+    bool lookup, dry_run;
+    const char *image_path, *arch;
+    int64_t sm_count;
+};
+
+static bool check_flags(const struct cli *cli, const struct tune_flags *flags,
+                        struct error *error) {
+    const struct submit_options *submit = &flags->submit;
+    bool looks_up = flags->lookup || submit->hint;
+    const struct {
+        bool wrong;
+        const char *message;
+    } rules[] = {
+        {(flags->arch || flags->sm_count) && !flags->dry_run,
+         "--arch and --sm-count describe the GPU of a --dry-run. To choose a GPU, use --device."},
+        {flags->dry_run && (looks_up || submit->detach || flags->image_path),
+         "--dry-run finds no winner, so it cannot go with --lookup, --hint, --detach or "
+         "--save-image"},
+        {looks_up && (submit->force || submit->detach),
+         "--lookup and --hint never measure, so they cannot go with --force or --detach"},
+        {submit->detach && cli->local,
+         "a private daemon ends with the command, so --detach cannot go with --local"},
+        {submit->detach && flags->image_path,
+         "--detach does not wait for the winner, so it cannot go with --save-image"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i].wrong)
+            return failure(error, ERROR_INPUT, "%s", rules[i].message);
+    return true;
+}
+
+static bool read_flags(struct tune_flags *out, int *argc, char **argv, struct error *error) {
+    const struct flag flags[] = {
+        {"--force", .on = &out->submit.force},
+        {"--exhaustive", .on = &out->submit.exhaustive},
+        {"--budget", .integer = &out->submit.budget, .min = 1},
+        {"--time", .seconds = &out->submit.time_s},
+        {"--device", .text = &out->submit.device},
+        {"--detach", .on = &out->submit.detach},
+        {"--lookup", .on = &out->lookup},
+        {"--hint", .on = &out->submit.hint},
+        {"--save-image", .text = &out->image_path},
+        {"--dry-run", .on = &out->dry_run},
+        {"--arch", .text = &out->arch},
+        {"--sm-count", .integer = &out->sm_count, .min = 1, .max = 65535},
+        {0},
+    };
+    return load_take_flags(&out->load, argc, argv, error) &&
+           flags_parse(flags, argc, argv, error) &&
+           flags_expect(*argc, argv, 1, 1, "a request file", error);
+}
+
+static bool write_file(const char *path, const void *data, size_t size, struct error *error) {
+    FILE *file = fopen(path, "wbe");
+    bool written = file && fwrite(data, 1, size, file) == size;
+    if ((file && fclose(file) != 0) || !written)
+        return failure(error, ERROR_INPUT, "cannot write %s: %s", path, strerror(errno));
+    return true;
+}
+
+static bool save_image(struct cli *cli, const struct result *result, const char *path,
+                       struct error *error) {
+    if (result->hint)
+        return failure(error, ERROR_FAILED, "a hint comes without an image: tune this size first");
+    if (!result->has_image)
+        return failure(error, ERROR_INPUT,
+                       "there is no image to save: the winner runs from the request's own file");
+    json_t *reply = cli_call(cli, "GetImage", json_pack("{ss?}", "id", result->id), error);
+    if (!reply)
+        return false;
+    const json_t *text = json_object_get(reply, "image");
+    size_t length = json_string_length(text), size;
+    unsigned char *image = must_calloc(length, 1);
+    bool ok = length && sodium_base642bin(image, length, json_string_value(text), length, NULL,
+                                          &size, NULL, sodium_base64_VARIANT_ORIGINAL) == 0
+                  ? write_file(path, image, size, error)
+                  : failure(error, ERROR_FAILED, "the daemon sent an image that is not base64");
+    free(image);
+    json_decref(reply);
+    return ok;
+}
+
+static void print_outcome(const struct cli *cli, const struct outcome *outcome) {
+    const struct result *result = &outcome->result;
+    if (cli->json) {
+        print_json(outcome->json);
+        return;
+    }
+    print_result(result);
+    if (result->id && !result->hint)
+        print_text(stdout, STYLE_PLAIN, "%s in %s. For more: tunectl%s%s%s show %s\n",
+                   result->cached ? "Answered from the store" : "Tuned",
+                   format_time(result->elapsed_s * 1e6).text, cli->local ? " --local" : "",
+                   cli->db ? " --db " : "", cli->db ? cli->db : "", result->id);
+}
+
+static void print_detached(const struct cli *cli, int64_t job) {
+    if (cli->json)
+        print_json_new(json_pack("{sI sb}", "job", (json_int_t)job, "detached", true));
+    else
+        printf("Job %" PRId64 " goes on alone. Follow it with `tunectl jobs`.\n", job);
+}
+
+static bool tune(struct cli *cli, const struct loaded_request *loaded,
+                 const struct tune_flags *flags, struct error *error) {
+    struct submit_options options = flags->submit;
+    options.mode = flags->lookup || options.hint ? SUBMIT_LOOKUP : SUBMIT_TUNE;
+    options.started = cli->started;
+    if (!options.budget && options.time_s <= 0 && !options.exhaustive) {
+        options.budget = loaded->budget;
+        options.time_s = loaded->time_s;
+    }
+    struct outcome outcome;
+    if (!submit(cli, loaded, &options, &outcome, error))
+        return false;
+    bool ok = true;
+    if (outcome.json) {
+        print_outcome(cli, &outcome);
+        ok = !flags->image_path || save_image(cli, &outcome.result, flags->image_path, error);
+    } else if (options.detach) {
+        print_detached(cli, outcome.job);
+    } else {
+        ok = failure(error, ERROR_FAILED, "no result is stored for this request on this GPU%s",
+                     options.hint ? ", nor a launchable one for another size" : "");
+    }
+    outcome_clear(&outcome);
+    return ok;
+}
+
+bool run_tune(struct cli *cli, int argc, char **argv, struct error *error) {
+    struct tune_flags flags = {0};
+    struct loaded_request loaded;
+    bool ok = read_flags(&flags, &argc, argv, error) && check_flags(cli, &flags, error);
+    flags.load.sm_count = (int)flags.sm_count;
+    ok = ok && load_request(&loaded, argv[1], &flags.load, error);
+    load_options_clear(&flags.load);
+    if (!ok)
+        return false;
+    for (size_t i = 0; i < loaded.note_count; i++)
+        print_text(stderr, STYLE_PLAIN, "note: %s\n", loaded.notes[i]);
+    const struct dry_run run = {loaded.json, &loaded.bundle, loaded.folder, flags.arch,
+                                (int)flags.sm_count};
+    ok = flags.dry_run ? dry_run_print(cli, &run, error) : tune(cli, &loaded, &flags, error);
+    loaded_request_clear(&loaded);
+    return ok;
+}
