@@ -1,0 +1,70 @@
+#include "client/libtune/gpu.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#include "client/tune.h"
+
+// The driver's own numbers, which are part of its ABI. Its header is not needed to build this.
+#define DEVICE_SM_COUNT 16
+#define FUNCTION_MAX_DYNAMIC_SHARED 8
+#define FUNCTION_CARVEOUT 9
+
+#define FIND(driver, pointer, name) (*(void **)&(pointer) = dlsym(driver, name))
+
+static void *loaded_driver(void) {
+    return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+}
+
+static void format_uuid(char *text, const unsigned char bytes[16]) {
+    text = stpcpy(text, "GPU");
+    for (int i = 0; i < 16; i++) {
+        if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10)
+            *text++ = '-';
+        *text++ = "0123456789abcdef"[bytes[i] >> 4];
+        *text++ = "0123456789abcdef"[bytes[i] & 15];
+    }
+    *text = '\0';
+}
+
+static bool find_device(void *driver, int *device) {
+    int (*of_context)(int *), (*by_index)(int *, int);
+    return (FIND(driver, of_context, "cuCtxGetDevice") && of_context(device) == 0) ||
+           (FIND(driver, by_index, "cuDeviceGet") && by_index(device, 0) == 0);
+}
+
+struct current_gpu gpu_current(void) {
+    struct current_gpu gpu = {"", 0};
+    int (*get_uuid)(unsigned char *, int), (*get_attribute)(int *, int, int);
+    unsigned char uuid[16];
+    int device;
+    void *driver = loaded_driver();
+    if (!driver)
+        return gpu;
+    if (find_device(driver, &device)) {
+        // Only the second version tells a MIG slice from its parent.
+        if (FIND(driver, get_uuid, "cuDeviceGetUuid_v2") && get_uuid(uuid, device) == 0)
+            format_uuid(gpu.uuid, uuid);
+        if (FIND(driver, get_attribute, "cuDeviceGetAttribute"))
+            get_attribute(&gpu.sm_count, DEVICE_SM_COUNT, device);
+    }
+    dlclose(driver);
+    return gpu;
+}
+
+// The limit is only ever raised, so that a function stays launchable with an earlier config.
+int tune_apply(const struct tune_config *config, void *function) {
+    if (!config || !function || config->source == TUNE_FROM_NOWHERE)
+        return TUNE_INVALID;
+    int (*get)(int *, int, void *), (*set)(void *, int, int), limit;
+    void *driver = loaded_driver();
+    if (!driver)
+        return TUNE_CUDA_ERROR;
+    bool ok = FIND(driver, get, "cuFuncGetAttribute") && FIND(driver, set, "cuFuncSetAttribute") &&
+              get(&limit, FUNCTION_MAX_DYNAMIC_SHARED, function) == 0 &&
+              ((int)config->shared <= limit ||
+               set(function, FUNCTION_MAX_DYNAMIC_SHARED, (int)config->shared) == 0) &&
+              set(function, FUNCTION_CARVEOUT, config->carveout) == 0;
+    dlclose(driver);
+    return ok ? TUNE_OK : TUNE_CUDA_ERROR;
+}

@@ -1,0 +1,54 @@
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/libtune/session.h"
+#include "proto/clock.h"
+
+// One allocation holds the struct, the image with the NUL that PTX needs, and the symbol.
+struct owned_image {
+    struct tune_image image;
+    _Alignas(16) unsigned char bytes[];
+};
+
+static enum tune_status decode(const json_t *answer, struct tune_image **image) {
+    const json_t *text = json_object_get(answer, "image");
+    const char *symbol = json_string_value(json_object_get(answer, "symbol"));
+    size_t length = json_string_length(text), size;
+    if (!length || !symbol)
+        return TUNE_FAILED;
+    struct owned_image *owned = calloc(1, sizeof *owned + length + 1 + strlen(symbol) + 1);
+    if (!owned)
+        return TUNE_NO_MEMORY;
+    if (sodium_base642bin(owned->bytes, length, json_string_value(text), length, NULL, &size, NULL,
+                          sodium_base64_VARIANT_ORIGINAL) != 0) {
+        free(owned);
+        return TUNE_FAILED;
+    }
+    char *name = memcpy(owned->bytes + size + 1, symbol, strlen(symbol) + 1);
+    owned->image = (struct tune_image){owned->bytes, size, name};
+    *image = &owned->image;
+    return TUNE_OK;
+}
+
+int tune_get_image(const struct tune_request *request, const struct tune_config *config,
+                   struct tune_image **image) {
+    if (image)
+        *image = NULL;
+    if (!request || !config || !image || !config->has_image)
+        return TUNE_INVALID;
+    struct session session;
+    struct error error;
+    json_t *answer = NULL;
+    if (session_open(&session, request, NO_DEADLINE, &error) &&
+        session_send(&session, "GetImage", json_pack("{ss}", "id", config->id), false, -1, &error))
+        answer = session_await(&session, &error);
+    session_close(&session);
+    enum tune_status status = answer ? decode(answer, image) : session.status;
+    json_decref(answer);
+    return status;
+}
+
+void tune_image_free(struct tune_image *image) {
+    free(image);
+}
