@@ -1,0 +1,18 @@
+example_nvcc = [nvcc, '-arch=all-major', '-Wno-deprecated-gpu-targets',
+                '-allow-unsupported-compiler', '@INPUT@', '-o', '@OUTPUT@']
+
+saxpy_fatbin = custom_target(input: 'saxpy.cu', output: 'saxpy.fatbin',
+                             command: [example_nvcc, '-fatbin'], build_by_default: true)
+executable('example-driver-api', 'driver_api.c', dependencies: [tune_dep, cuda_headers, libdl])
+
+cudart = cc.find_library('cudart_static', dirs: [cuda_root / 'lib64', cuda_root / 'lib'],
+                         required: false)
+if cudart.found()
+  runtime_object = custom_target(
+    input: 'runtime_api.cu', output: 'runtime_api.o',
+    depend_files: files('saxpy.cu', '../../client/tune.h'),
+    command: [example_nvcc, '-c', '-Xcompiler', '-fPIC', '-I', meson.project_source_root() / 'client'],
+  )
+  executable('example-runtime-api', runtime_object, link_language: 'c',
+             link_args: ['-lstdc++', '-lrt', '-pthread'], dependencies: [tune_static_dep, cudart])
+endif

@@ -1,0 +1,25 @@
+"""Finds the fastest correct way to launch a CUDA kernel, through the gpu-tuned service."""
+
+from ._arguments import In, InOut, Out
+from ._errors import BadRequest, TimedOut, TuneError, Unavailable
+from ._raw_kernel import TunedKernel, tune_raw_kernel
+from ._tune import Config, Image, Options, tune, tune_request
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BadRequest",
+    "Config",
+    "Image",
+    "In",
+    "InOut",
+    "Options",
+    "Out",
+    "TimedOut",
+    "TuneError",
+    "TunedKernel",
+    "Unavailable",
+    "tune",
+    "tune_raw_kernel",
+    "tune_request",
+]

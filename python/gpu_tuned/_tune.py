@@ -1,0 +1,224 @@
+"""From a request to a configuration."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import math
+import os
+import time
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Union
+
+import numpy
+
+from . import _arguments, _gpu, _wire
+from ._errors import BadRequest
+
+Expression = Union[int, str]
+Bytes = Union[bytes, memoryview]
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to tune. None of this is part of a result's key."""
+
+    force: bool = False  # measure again, even if a result is stored
+    exhaustive: bool = False  # skip no parameter combination
+    budget: int | None = None  # the most combinations to try
+    time_s: float | None = None  # the longest that the search may take
+    timeout_s: float | None = None  # then raise TimedOut, and leave the job running
+    device: str | None = None  # a GPU's UUID; by default the current GPU
+    socket: str | os.PathLike[str] | None = None  # by default $GPU_TUNED_SOCKET, or the system's
+
+
+class Image(NamedTuple):
+    data: bytes
+    symbol: str
+
+
+@dataclass(frozen=True)
+class Config:
+    """The winner. `tunectl show ID` tells the rest."""
+
+    id: str
+    parameters: dict[str, int | str]
+    block: tuple[int, int, int]
+    grid: tuple[int, int, int]
+    shared: int  # dynamic shared memory in bytes
+    carveout: int  # percent, or -1 for the driver's default
+    time_us: float
+    speedup: float
+    cached: bool
+    verified: bool
+    disturbed: bool
+    partial: bool
+    has_image: bool
+    socket: str = field(repr=False, compare=False)
+
+    def image(self) -> Image:
+        """The compiled winner, where `has_image`."""
+        reply = _wire.call(self.socket, "GetImage", {"id": self.id})
+        return Image(base64.b64decode(reply["image"]), reply["symbol"])
+
+
+def _config(result: dict[str, Any], socket: str, cached: bool) -> Config:
+    best = result["best"]
+    return Config(
+        id=result["id"],
+        parameters=best["parameters"],
+        block=tuple(best["block"]),
+        grid=tuple(best["grid"]),
+        shared=best["shared"],
+        carveout=best["carveout"],
+        time_us=best["time_us"],
+        speedup=result.get("speedup", 1.0),
+        cached=cached,
+        verified=result["verified"],
+        disturbed=result["disturbed"],
+        partial=result["search"]["effort"] == "partial",
+        has_image=result["has_image"],
+        socket=socket,
+    )
+
+
+def _suffices(result: dict[str, Any], options: Options) -> bool:
+    effort: str = result["search"]["effort"]
+    if options.exhaustive:
+        return effort == "exhaustive"
+    return effort != "partial" or bool(options.budget or options.time_s)
+
+
+def _plain(value: Any) -> Any:
+    """For json: NumPy's numbers and arrays, and ranges."""
+    if isinstance(value, (numpy.generic, numpy.ndarray)):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Iterable):
+        return list(value)
+    raise TypeError(f"a {type(value).__name__} cannot be part of a request")
+
+
+def _digest(text: str, files: list[dict[str, Any]], parts: list[memoryview]) -> str:
+    digest = hashlib.blake2b(json.dumps(["python", text, files]).encode(), digest_size=32)
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()
+
+
+def _pack(roles: dict[str, Mapping[str, Any]]) -> tuple[list[dict[str, Any]], list[memoryview]]:
+    files, parts, offset = [], [], 0
+    for role, contents in roles.items():
+        for name, content in contents.items():
+            part = memoryview(content.encode() if isinstance(content, str) else content).cast("B")
+            files.append({"name": name, "role": role, "offset": offset, "size": len(part)})
+            padding = memoryview(bytes(-len(part) % 64))
+            parts += [part, padding]
+            offset += len(part) + len(padding)
+    return files, parts
+
+
+def _job_options(options: Options) -> dict[str, Any]:
+    chosen = {
+        "summary": True,
+        "force": options.force,
+        "exhaustive": options.exhaustive,
+        "budget": options.budget,
+        "time_s": options.time_s,
+        "detach": options.timeout_s is not None,
+    }
+    return {name: value for name, value in chosen.items() if value is not None}
+
+
+def tune_request(
+    request: Mapping[str, Any],
+    kernels: Mapping[str, str | Bytes],
+    *,
+    headers: Mapping[str, str | Bytes] | None = None,
+    data: Mapping[str, Bytes] | None = None,
+    options: Options | None = None,
+) -> Config:
+    """Tunes a request as in a request file. The mappings hold each file that it names."""
+    options = options or Options()
+    deadline = math.inf if options.timeout_s is None else time.monotonic() + options.timeout_s
+    try:
+        text = json.dumps(request, default=_plain, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise BadRequest(str(error)) from None
+    files, parts = _pack({"kernel": kernels, "header": headers or {}, "data": data or {}})
+    path, digest = _wire.socket_path(options.socket), _digest(text, files, parts)
+    device = options.device or _gpu.current_uuid()
+    where = {"device": device} if device else {}
+
+    if not options.force:
+        stored = _wire.call(path, "Lookup", {"digest": digest, **where}, deadline).get("result")
+        if stored and _suffices(stored, options):
+            return _config(stored, path, cached=True)
+
+    call = {"request": json.loads(text), "files": files, "payload": True, "digest": digest}
+    call["options"] = {**_job_options(options), **where}
+    payload = _wire.sealed_file(parts)
+    try:
+        result = _wire.call(path, "Tune", call, deadline, payload)["result"]
+    finally:
+        os.close(payload)
+    for warning in result.get("warnings", []):
+        warnings.warn(warning, stacklevel=2)
+    return _config(result, path, result["cached"])
+
+
+def _axes(given: Expression | Sequence[Expression]) -> list[Expression]:
+    return list(given) if isinstance(given, (list, tuple)) else [given]  # type: ignore[list-item]
+
+
+def tune(
+    kernel: str | Bytes | os.PathLike[str],
+    name: str,
+    args: Sequence[Any],
+    *,
+    n: int | None = None,
+    problem: Mapping[str, int] | None = None,
+    parameters: Mapping[str, Iterable[int | str]] | None = None,
+    baseline: Mapping[str, int | str] | None = None,
+    constraints: Sequence[str] = (),
+    block: Expression | Sequence[Expression] = "block",
+    grid: Expression | Sequence[Expression] = "ceil_div(n, block)",
+    shared: Expression = 0,
+    defines: Mapping[str, Expression] | None = None,
+    compiler_options: Sequence[str] = (),
+    headers: Mapping[str, str | Bytes] | None = None,
+    extra: Mapping[str, Any] | None = None,
+    options: Options | None = None,
+) -> Config:
+    """Tunes a kernel, given as CUDA source (str), an image (bytes) or the Path of either.
+
+    By default the one parameter is `block`, from 32 to 1024 in steps of 32, with a thread for each
+    of `n` elements. The baseline is block 256, and the first value of any other parameter. `extra`
+    holds any further fields of a request, such as {"verify": {"rtol": 1e-3}}.
+    """
+    values = {key: list(each) for key, each in (parameters or {}).items()}
+    if parameters is None or (block == "block" and "block" not in values):
+        values["block"] = list(range(32, 1025, 32))
+    usual = {key: each[0] for key, each in values.items() if each}
+    if 256 in values.get("block", []):
+        usual["block"] = 256
+    described, data = _arguments.describe(args)
+    request: dict[str, Any] = {
+        "kernel": {"file": "kernel", "name": name, "defines": defines or {}},
+        "problem": {**(problem or {}), **({} if n is None else {"n": n})},
+        "parameters": values,
+        "constraints": constraints,
+        "launch": {"block": _axes(block), "grid": _axes(grid), "shared": shared},
+        "args": described,
+        "baseline": {**usual, **(baseline or {})},
+    }
+    request["kernel"]["options"] = compiler_options
+    for key, value in (extra or {}).items():
+        request[key] = {**request[key], **value} if isinstance(request.get(key), dict) else value
+    content = Path(kernel).read_bytes() if isinstance(kernel, os.PathLike) else kernel
+    return tune_request(request, {"kernel": content}, headers=headers, data=data, options=options)
