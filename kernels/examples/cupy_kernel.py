@@ -4,8 +4,9 @@ import sys
 from pathlib import Path
 
 import cupy
-import gpu_tuned
 import numpy
+
+import gpu_tuned
 
 n = 1 << 22
 x = cupy.arange(n, dtype=cupy.float32) % 1000

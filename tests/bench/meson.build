@@ -1,0 +1,1 @@
+executable('bench-lookup', 'lookup.c', dependencies: [tune_dep, core])
