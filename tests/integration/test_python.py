@@ -1,0 +1,144 @@
+"""The Python package."""
+
+import sys
+import types
+from pathlib import Path
+
+import numpy
+import pytest
+
+from harness import KERNELS, ROOT, compile_kernel, wait_for
+from harness.impostor import impostor
+
+sys.path.insert(0, str(ROOT / "python"))
+
+import gpu_tuned  # noqa: E402
+from gpu_tuned import In, Options, Out  # noqa: E402
+
+SAXPY = ROOT / "kernels" / "examples" / "saxpy.cu"
+N = 1000
+
+
+def ramp():
+    return numpy.arange(N, dtype=numpy.float32)
+
+
+def tune_saxpy(socket, x=None, args=None, **options):
+    x = In(ramp()) if x is None else x
+    return gpu_tuned.tune(
+        compile_kernel(SAXPY),
+        "saxpy",
+        args or [ramp(), x, numpy.float32(2), numpy.int32(N)],
+        n=numpy.int64(N),
+        parameters={"block": range(64, 257, 64)},
+        options=Options(socket=socket, **options),
+    )
+
+
+def test_numpy_arrays_are_tuned_on_and_the_second_call_is_a_hit(daemon):
+    first, second = tune_saxpy(daemon.socket), tune_saxpy(daemon.socket)
+    assert first.verified and not first.cached and second.cached
+    assert first.block == second.block == (first.parameters["block"], 1, 1)
+    assert first.grid[0] == -(-N // first.block[0])
+    assert not tune_saxpy(daemon.socket, force=True).cached
+
+
+def test_contents_are_part_of_the_key_unless_a_fill_stands_for_them(daemon):
+    assert tune_saxpy(daemon.socket).id != tune_saxpy(daemon.socket, In(ramp() + 1)).id
+    filled = tune_saxpy(daemon.socket, In(ramp(), fill=(0, 1)))
+    assert tune_saxpy(daemon.socket, In(ramp() + 1, fill=(0, 1))).id == filled.id
+
+
+def test_the_arrays_bytes_reach_the_kernel(daemon):
+    request = {
+        "kernel": {"file": "k", "name": "saxpy"},
+        "parameters": {"block": [128]},
+        "baseline": {"block": 128},
+        "launch": {"block": ["block"], "grid": [8]},
+        "args": [
+            {"name": "y", "type": "f32", "count": N, "fill": {"file": "ramp"}},
+            {"name": "x", "type": "f32", "count": N, "access": "in", "fill": {"file": "ramp"}},
+            {"name": "a", "type": "f32", "value": 2},
+            {"name": "n", "type": "i32", "value": N},
+        ],
+        "verify": {"args": [{"name": "y", "expected": "wanted"}]},
+    }
+
+    def tune(wanted):
+        kernels = {"k": compile_kernel(SAXPY).read_bytes()}
+        data = {"ramp": ramp().data, "wanted": wanted.data}
+        options = Options(socket=daemon.socket)
+        return gpu_tuned.tune_request(request, kernels, data=data, options=options)
+
+    assert tune(3 * ramp()).verified
+    with pytest.raises(gpu_tuned.TuneError):
+        tune(4 * ramp())
+
+
+def test_bad_arguments_are_named(daemon):
+    with pytest.raises(gpu_tuned.BadRequest, match=r"args\[1\].*not contiguous"):
+        tune_saxpy(daemon.socket, numpy.zeros(2 * N, numpy.float32)[::2])
+    with pytest.raises(gpu_tuned.BadRequest, match=r"args\[1\].*list"):
+        tune_saxpy(daemon.socket, [1, 2])
+    with pytest.raises(gpu_tuned.BadRequest, match="f64"):
+        tune_saxpy(daemon.socket, args=[ramp(), ramp(), 2.0, numpy.int32(N)])
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_a_missing_or_stuck_daemon_is_unavailable(site, full):
+    with pytest.raises(gpu_tuned.Unavailable, match="cannot reach"):
+        tune_saxpy(site.path / "absent")
+    with impostor(site.path / "stuck", full=full) as path:
+        with pytest.raises(gpu_tuned.Unavailable, match="does not answer"):
+            tune_saxpy(path)
+
+
+def test_a_job_outlives_its_timeout(site, daemon):
+    daemon.call("Status")
+    compile_kernel(SAXPY)
+    site.fake(hold=1)
+    with pytest.raises(gpu_tuned.TimedOut):
+        tune_saxpy(daemon.socket, timeout_s=2)
+    site.fake(hold=0)
+    wait_for(lambda: daemon.json("list"), "the detached job")
+    assert tune_saxpy(daemon.socket).cached
+
+
+def test_a_raw_kernel_launches_the_winning_variant(daemon, monkeypatch):
+    """CuPy needs a GPU, so a recorder stands in for it. test_examples.py runs the real one."""
+
+    class Recorder:
+        max_dynamic_shared_size_bytes = 49152
+
+        def __init__(self, path, enable_cooperative_groups):
+            self.image = Path(path).read_bytes()
+
+        def get_function(self, name):
+            self.name = name
+            return self
+
+        def __call__(self, *launch, shared_mem):
+            self.launch = (*launch[:2], len(launch[2]), shared_mem)
+
+    monkeypatch.setitem(sys.modules, "cupy", types.SimpleNamespace(RawModule=Recorder))
+    kernel = types.SimpleNamespace(
+        code=(KERNELS / "scripted.cu").read_text(),
+        name="by_macro",
+        options=("-std=c++17",),
+        enable_cooperative_groups=False,
+    )
+    args = [Out(ramp()), In(ramp()), numpy.int32(N)]
+    tuned = gpu_tuned.tune_raw_kernel(
+        kernel,
+        args,
+        n=N,
+        parameters={"block": [64], "ns": [50000, 10000]},
+        defines={"NS": "ns"},
+        shared=60000,
+        options=Options(socket=daemon.socket),
+    )
+    tuned(*args)
+    assert tuned.config.parameters == {"block": 64, "ns": 10000}
+    assert (tuned.kernel.name, tuned.kernel.image[:4]) == ("by_macro", b"\x7fELF")
+    assert tuned.kernel.launch == ((16, 1, 1), (64, 1, 1), 3, 60000)
+    assert tuned.kernel.max_dynamic_shared_size_bytes == 60000
