@@ -1,4 +1,4 @@
-"""kernels/examples, as built. Each checks its kernel's output itself, and exits 1 if it is wrong."""
+"""kernels/examples, as built. Each checks its own output, and exits 1 if that is wrong."""
 
 import sys
 
