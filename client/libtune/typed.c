@@ -7,6 +7,7 @@
 
 #include "client/libtune/description.h"
 #include "proto/request/request.h"
+#include "proto/request/spelling.h"
 
 _Static_assert(TUNE_F64 - TUNE_I8 == SCALAR_F64 && TUNE_F16 - TUNE_I8 == SCALAR_F16,
                "the two lists of types are in the same order");
@@ -29,22 +30,11 @@ void typed_write_string(struct buffer *out, const char *text) {
     put(out, "\"");
 }
 
-// The application's locale may have another decimal mark, of any length.
 static void put_real(struct buffer *out, double value) {
-    char text[48];
-    if (!isfinite(value)) {
+    if (isfinite(value))
+        put(out, spelling_of_real(value).text);
+    else
         put(out, isnan(value) ? "\"nan\"" : value > 0 ? "\"inf\"" : "\"-inf\"");
-        return;
-    }
-    snprintf(text, sizeof text, "%.17g", value);
-    size_t whole = strspn(text, "+-0123456789e");
-    buffer_append(out, text, whole);
-    if (text[whole]) {
-        put(out, ".");
-        put(out, text + whole + strcspn(text + whole, "0123456789"));
-    } else if (fabs(value) > 9e15 && !strchr(text, 'e')) {
-        put(out, ".0");
-    }
 }
 
 // Starts a member of the object that is open.

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/tunectl/spelling.h"
 #include "core/alloc.h"
 #include "proto/buffer.h"
+#include "proto/request/spelling.h"
 
 bool parse_integer(const char *what, const char *text, int64_t min, int64_t max, int64_t *value,
                    struct error *error) {
@@ -105,14 +105,14 @@ static bool refuse(const struct flag *flags, const char *command, const char *wo
                    struct error *error) {
     static const char *const global[] = {"--json", "--local", "--socket", "--db", "--help"};
     char *name = must(strndup(word, strcspn(word, "=")));
-    struct spelling spelling = {name};
+    struct suggestion suggestion = {name};
     for (const struct flag *flag = flags; flag->name; flag++)
-        spelling_consider(&spelling, flag->name);
+        suggestion_offer(&suggestion, flag->name);
     for (size_t i = 0; i < COUNT_OF(global); i++)
-        spelling_consider(&spelling, global[i]);
-    if (spelling.nearest)
+        suggestion_offer(&suggestion, global[i]);
+    if (suggestion.nearest)
         error_set(error, ERROR_INPUT, "%s has no flag %s. Did you mean %s?", command, name,
-                  spelling.nearest);
+                  suggestion.nearest);
     else
         error_set(error, ERROR_INPUT, "%s has no flag %s. See `tunectl %s --help`.", command, name,
                   command);

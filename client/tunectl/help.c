@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/tunectl/spelling.h"
 #include "client/tunectl/terminal.h"
 #include "core/alloc.h"
+#include "proto/request/spelling.h"
 
 static const struct {
     const char *title;
@@ -28,17 +28,17 @@ static const char global_flags[] =
     "  --socket PATH         the daemon's socket; by default $GPU_TUNED_SOCKET, or the system's\n";
 
 const struct command *command_find(const char *name, struct error *error) {
-    struct spelling spelling = {name};
+    struct suggestion suggestion = {name};
     for (size_t i = 0; i < COUNT_OF(groups); i++) {
         for (const struct command *command = groups[i].commands; command->name; command++) {
             if (strcmp(command->name, name) == 0)
                 return command;
-            spelling_consider(&spelling, command->name);
+            suggestion_offer(&suggestion, command->name);
         }
     }
-    if (spelling.nearest)
+    if (suggestion.nearest)
         error_set(error, ERROR_INPUT, "there is no command \"%s\". Did you mean %s?", name,
-                  spelling.nearest);
+                  suggestion.nearest);
     else
         error_set(error, ERROR_INPUT, "there is no %s \"%s\". See `tunectl --help`.",
                   name[0] == '-' ? "global flag" : "command", name);

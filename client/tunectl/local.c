@@ -7,20 +7,12 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/alloc.h"
-
-static bool make_folders(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-    return mkdir(path, 0700) == 0 || errno == EEXIST;
-}
+#include "core/build/helper.h"
+#include "core/build/path.h"
 
 char *local_cache_folder(struct error *error) {
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
@@ -30,33 +22,12 @@ char *local_cache_folder(struct error *error) {
     }
     char *folder = cache && cache[0] == '/' ? must_format("%s/gpu-tuned", cache)
                                             : must_format("%s/.cache/gpu-tuned", home);
-    if (make_folders(folder))
+    if (path_make_folder(folder))
         return folder;
     error_set(error, ERROR_FAILED,
               "cannot create %s: %s.\nSet XDG_CACHE_HOME to a folder of yours.", folder,
               strerror(errno));
     free(folder);
-    return NULL;
-}
-
-char *local_program(const char *name, struct error *error) {
-    static const char *const places[] = {"../../daemon", "../libexec/gpu-tuned"};
-    char *self = realpath("/proc/self/exe", NULL);
-    char *slash = self ? strrchr(self, '/') : NULL;
-    if (slash)
-        *slash = '\0';
-    for (size_t i = slash ? 0 : COUNT_OF(places); i <= COUNT_OF(places); i++) {
-        char *path = i < COUNT_OF(places) ? must_format("%s/%s/%s", self, places[i], name)
-                                          : must_format("%s/%s", GPU_TUNED_LIBEXEC_DIR, name);
-        if (access(path, X_OK) == 0) {
-            free(self);
-            return path;
-        }
-        free(path);
-    }
-    free(self);
-    error_set(error, ERROR_UNAVAILABLE, "cannot find %s in %s.\nInstall gpu-tuned again.", name,
-              GPU_TUNED_LIBEXEC_DIR);
     return NULL;
 }
 
@@ -136,7 +107,7 @@ bool local_daemon_start(struct local_daemon *daemon, const char *db, struct erro
     if (!db && !cache)
         return false;
     char *store = db ? must(strdup(db)) : must_format("%s/store.db", cache);
-    char *program = local_program("tuned", error);
+    char *program = helper_find("tuned", error);
     bool ok = program && make_socket_folder(daemon, error) && launch(daemon, program, store, error);
     if (!ok)
         local_daemon_stop(daemon);

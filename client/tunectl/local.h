@@ -16,7 +16,5 @@ struct local_daemon {
 bool local_daemon_start(struct local_daemon *daemon, const char *db, struct error *error);
 void local_daemon_stop(struct local_daemon *daemon);
 
-// The caller frees these. The first is gpu-tuned/ in the user's cache folder, which it creates.
+// gpu-tuned/ in the user's cache folder, which it creates. The caller frees the path.
 char *local_cache_folder(struct error *error);
-// Where `tuned` or one of its helpers is: in the same build folder or installation as tunectl.
-char *local_program(const char *name, struct error *error);

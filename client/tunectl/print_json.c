@@ -6,16 +6,7 @@
 #include <string.h>
 
 #include "core/alloc.h"
-
-static void print_real(double value) {
-    char text[32];
-    for (int digits = 15; digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        if (strtod(text, NULL) == value)
-            break;
-    }
-    printf("%s%s", text, strpbrk(text, ".e") ? "" : ".0");
-}
+#include "proto/request/spelling.h"
 
 static void print_string(const json_t *json) {
     char *text = must(json_dumps(json, JSON_ENCODE_ANY | JSON_ENSURE_ASCII));
@@ -93,7 +84,7 @@ static void print_value(json_t *json, int depth, bool one_line) {
     else if (json_is_string(json))
         print_string(json);
     else if (json_is_real(json))
-        print_real(json_real_value(json));
+        fputs(spelling_of_real(json_real_value(json)).text, stdout);
     else if (json_is_integer(json))
         printf("%" JSON_INTEGER_FORMAT, json_integer_value(json));
     else
