@@ -1,15 +1,17 @@
 #include "core/search/covariance.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/alloc.h"
 
 #define MAX_TABLE_VALUES 64
-#define USUAL_NOISE 0.02F
 #define MEAN_VARIANCE 1.0F
+// Hardware comes in powers of two, so such a value is expected to score a little higher.
+#define ALIGNMENT_BONUS 0.25F
 // A prior's scores are expected to carry over by this factor, with this variance.
 #define TRUST 0.7F
-#define TRUST_VARIANCE 0.25F
+#define TRUST_VARIANCE 0.5F
 
 static int compare_values(const void *a, const void *b) {
     int64_t x = **(const int64_t *const *)a, y = **(const int64_t *const *)b;
@@ -39,7 +41,7 @@ static void axis_init(struct axis *axis, const struct parameter *parameter) {
 }
 
 float covariance_usual_weight(const struct covariance *covariance, enum gap gap) {
-    const float usual[GAP_COUNT] = {0.4F, 0.1F, 0.15F};
+    const float usual[GAP_COUNT] = {0.2F, 0.03F * covariance->roughness, 0.1F};
     // With many parameters, each matters less: else no two points would be alike.
     size_t varying = 0;
     for (size_t i = 0; i < covariance->space->dimensions; i++)
@@ -48,7 +50,7 @@ float covariance_usual_weight(const struct covariance *covariance, enum gap gap)
 }
 
 void covariance_init(struct covariance *covariance, const struct space *space) {
-    *covariance = (struct covariance){.space = space, .noise = USUAL_NOISE};
+    *covariance = (struct covariance){.space = space, .roughness = 1};
     covariance->axes = must_calloc(space->dimensions, sizeof *covariance->axes);
     for (size_t i = 0; i < space->dimensions; i++) {
         axis_init(&covariance->axes[i], &space->parameters[i]);
@@ -67,7 +69,8 @@ void covariance_clear(struct covariance *covariance) {
 }
 
 void axis_gaps(const struct axis *axis, size_t a, size_t b, float gaps[GAP_COUNT]) {
-    gaps[GAP_ORDER] = fabsf(axis->levels[a].position - axis->levels[b].position);
+    float distance = axis->levels[a].position - axis->levels[b].position;
+    gaps[GAP_ORDER] = distance * distance;
     gaps[GAP_IDENTITY] = a != b;
     gaps[GAP_ALIGNMENT] = axis->levels[a].aligned != axis->levels[b].aligned;
 }
@@ -87,6 +90,20 @@ void covariance_refresh(struct covariance *covariance) {
             for (size_t b = 0; b < axis->count; b++)
                 axis->table[a * axis->count + b] = axis_likeness(axis, a, b);
     }
+}
+
+void covariance_roughen(struct covariance *covariance, float roughness) {
+    for (size_t i = 0; i < covariance->space->dimensions; i++)
+        covariance->axes[i].weights[GAP_IDENTITY] *= roughness / covariance->roughness;
+    covariance->roughness = roughness;
+    covariance_refresh(covariance);
+}
+
+void covariance_adopt(struct covariance *covariance, const struct covariance *other) {
+    for (size_t i = 0; i < covariance->space->dimensions; i++)
+        memcpy(covariance->axes[i].weights, other->axes[i].weights, sizeof other->axes[i].weights);
+    covariance->roughness = other->roughness;
+    covariance_refresh(covariance);
 }
 
 float covariance_likeness(const struct covariance *covariance, size_t a, size_t b) {
@@ -110,7 +127,11 @@ float covariance_between(const struct covariance *covariance, const struct site 
 }
 
 float covariance_expected(const struct covariance *covariance, const struct site *site) {
+    const struct space *space = covariance->space;
     float sum = 0;
+    for (size_t i = 0; i < space->dimensions; i++)
+        if (covariance->axes[i].levels[space->points[site->point * space->dimensions + i]].aligned)
+            sum += ALIGNMENT_BONUS;
     for (size_t i = 0; i < covariance->hint_count; i++)
         sum += TRUST * site->hints[i] / (float)covariance->hint_count;
     return sum;

@@ -6,15 +6,19 @@
 
 #include "core/search/search.h"
 
+// The variance that no neighbour explains.
+#define COVARIANCE_NOISE 0.01F
+
 // A point with all that the model knows of it beforehand.
 struct site {
     size_t point;
+    float expected;                 // its score before any trial
     float hints[SEARCH_MAX_PRIORS]; // its score in each prior
 };
 
 // The ways in which two values of one parameter can differ.
 enum gap {
-    GAP_ORDER,     // how far apart they are among the sorted values
+    GAP_ORDER,     // how far apart they are among the sorted values, squared
     GAP_IDENTITY,  // that they differ at all
     GAP_ALIGNMENT, // that only one is a power of two
     GAP_COUNT,
@@ -36,13 +40,17 @@ struct covariance {
     const struct space *space;
     struct axis *axes;
     size_t hint_count;
-    float noise; // the variance that no neighbour explains
+    float roughness; // multiplies the usual weight of GAP_IDENTITY
 };
 
 void covariance_init(struct covariance *covariance, const struct space *space);
 void covariance_clear(struct covariance *covariance);
 // The weight before any trial.
 float covariance_usual_weight(const struct covariance *covariance, enum gap gap);
+// Sets the roughness, and moves the weights with it.
+void covariance_roughen(struct covariance *covariance, float roughness);
+// Copies the weights.
+void covariance_adopt(struct covariance *covariance, const struct covariance *other);
 // Call this after changing weights.
 void covariance_refresh(struct covariance *covariance);
 

@@ -8,12 +8,6 @@
 // A weight's logarithm has this variance around the usual one.
 #define WEIGHT_VARIANCE 1.0F
 #define MAX_STEP 0.4F
-#define STEPS 2
-
-struct slope {
-    float first;     // of the log-likelihood, by a weight's logarithm
-    float curvature; // a rough bound on the second derivative
-};
 
 // The derivative of the log-likelihood by each element of the covariance matrix.
 static void element_slopes(const struct model *model, const float *scores,
@@ -21,7 +15,7 @@ static void element_slopes(const struct model *model, const float *scores,
     float values[MODEL_MAX_SITES], whitened[MODEL_MAX_SITES], solution[MODEL_MAX_SITES];
     size_t count = model->count;
     for (size_t i = 0; i < count; i++)
-        values[i] = scores[i] - covariance_expected(model->covariance, &model->sites[i]);
+        values[i] = scores[i] - model->sites[i].expected;
     float scale = fmaxf(model_whiten(model, values, whitened), 0.1F);
     model_solve(model, whitened, solution);
 
@@ -62,24 +56,21 @@ static void step_axis(struct covariance *covariance, size_t dimension, const str
     }
 }
 
-void fit_covariance(struct covariance *covariance, const struct site *sites, const double *times,
-                    size_t count) {
+void fit_step(struct covariance *covariance, const struct site *sites, const double *times,
+              size_t count) {
     struct model *model = model_create(covariance);
     float(*slopes)[FIT_MAX_SITES] = must_calloc(count, sizeof *slopes);
     float scores[FIT_MAX_SITES];
     score_times(times, count, scores);
-    for (int step = 0; step < STEPS; step++) {
-        model->count = 0;
-        for (size_t i = 0; i < count; i++)
-            model_add(model, &sites[i]);
-        element_slopes(model, scores, slopes);
-        for (size_t i = 0; i < count; i++)
-            for (size_t j = 0; j < i; j++)
-                slopes[i][j] *= covariance_likeness(covariance, sites[i].point, sites[j].point);
-        for (size_t i = 0; i < covariance->space->dimensions; i++)
-            step_axis(covariance, i, model, slopes);
-        covariance_refresh(covariance);
-    }
+    for (size_t i = 0; i < count; i++)
+        model_add(model, &sites[i]);
+    element_slopes(model, scores, slopes);
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < i; j++)
+            slopes[i][j] *= covariance_likeness(covariance, sites[i].point, sites[j].point);
+    for (size_t i = 0; i < covariance->space->dimensions; i++)
+        step_axis(covariance, i, model, slopes);
+    covariance_refresh(covariance);
     free(slopes);
     free(model);
 }

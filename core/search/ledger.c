@@ -52,5 +52,13 @@ struct entry *ledger_enter(struct ledger *ledger, size_t point) {
     ledger->entries = must_grow(ledger->entries, ledger->count, sizeof *ledger->entries);
     entry = &ledger->entries[ledger->count++];
     *entry = (struct entry){.point = point, .time = NAN, .risk = NAN};
+    ledger->in_flight++;
     return entry;
+}
+
+void ledger_close(struct ledger *ledger, struct entry *entry, double time, bool is_trial) {
+    ledger->in_flight -= isnan(entry->time) != 0;
+    ledger->trials += is_trial && !entry->told;
+    entry->told |= is_trial;
+    entry->time = time;
 }

@@ -14,9 +14,9 @@ struct entry {
 struct ledger {
     struct entry *entries; // the points proposed or told, in that order
     size_t count;
-    size_t untried; // how many points are
-    // `order` is a permutation of the points with the untried ones first. For those, `places` is
-    // the place in it; for the others, it leads to the entry.
+    size_t untried, in_flight, trials; // how many points are so
+    // `order` lists the untried points. For those, `places` is the place in it; for the others,
+    // it is `points` plus the entry's index.
     uint32_t *order, *places;
     size_t points;
 };
@@ -30,5 +30,7 @@ size_t ledger_draw(const struct ledger *ledger, struct random *random);
 struct entry *ledger_find(const struct ledger *ledger, size_t point);
 // The same, but makes one that is in flight where there is none.
 struct entry *ledger_enter(struct ledger *ledger, size_t point);
+// Gives an entry its time. Only a trial counts as told.
+void ledger_close(struct ledger *ledger, struct entry *entry, double time, bool is_trial);
 // Takes out an untried point, with no entry.
 void ledger_drop(struct ledger *ledger, size_t point);

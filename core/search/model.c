@@ -18,16 +18,26 @@ float model_project(const struct model *model, const struct site *site, float *p
            dot(projection, projection, model->count);
 }
 
+static void add_scaled(float *sums, const float *terms, float factor, size_t count) {
+    size_t i = 0;
+    for (lanes x, y; i + 4 <= count; i += 4) {
+        memcpy(&x, sums + i, sizeof x), memcpy(&y, terms + i, sizeof y);
+        x += y * factor;
+        memcpy(sums + i, &x, sizeof x);
+    }
+    for (; i < count; i++)
+        sums[i] += terms[i] * factor;
+}
+
 void model_solve(const struct model *model, const float *whitened, float *solution) {
     memset(solution, 0, model->count * sizeof *solution);
     for (size_t i = 0; i < model->count; i++)
-        for (size_t j = 0; j <= i; j++)
-            solution[j] += model->inverse[i][j] * whitened[i];
+        add_scaled(solution, model->inverse[i], whitened[i], i + 1);
 }
 
 void model_add(struct model *model, const struct site *site) {
     float variance = model_project(model, site, model->last);
-    model->last_scale = 1 / sqrtf(fmaxf(variance, 0) + model->covariance->noise);
+    model->last_scale = 1 / sqrtf(fmaxf(variance, 0) + COVARIANCE_NOISE);
 
     float *row = model->inverse[model->count];
     model_solve(model, model->last, row);

@@ -33,9 +33,10 @@ float model_whiten(const struct model *model, float *values, float *whitened);
 // The covariance's inverse times the values that were whitened.
 void model_solve(const struct model *model, const float *whitened, float *solution);
 
+typedef float lanes __attribute__((vector_size(16)));
+
 // Nearly all of the search's time is spent here, and compilers do not reorder a sum by themselves.
 static inline float dot(const float *a, const float *b, size_t count) {
-    typedef float lanes __attribute__((vector_size(16)));
     lanes even = {0}, odd = {0}, x, y;
     size_t i = 0;
     for (; i + 8 <= count; i += 8) {

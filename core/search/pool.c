@@ -55,6 +55,14 @@ void pool_trim(struct pool *pool, size_t count) {
         pool->holds[pool->members[--pool->count].site.point] = false;
 }
 
+const struct member *pool_best(const struct pool *pool) {
+    const struct member *best = pool->members;
+    for (size_t i = 1; i < pool->count; i++)
+        if (pool->members[i].promise > best->promise)
+            best = &pool->members[i];
+    return best;
+}
+
 void pool_extend(struct pool *pool, const struct model *model) {
     for (struct member *member = pool->members; member < pool->members + pool->count; member++) {
         float element = model_extend(model, &member->site, member->projection);

@@ -28,6 +28,8 @@ struct member *pool_add(struct pool *pool, const struct model *model, const stru
 void pool_remove(struct pool *pool, size_t point);
 // Keeps at most `count` members, the most promising first.
 void pool_trim(struct pool *pool, size_t count);
+// The most promising member. There must be one.
+const struct member *pool_best(const struct pool *pool);
 // Follows a model that has gained one site, or that was built again.
 void pool_extend(struct pool *pool, const struct model *model);
 void pool_project(struct pool *pool, const struct model *model);

@@ -31,11 +31,7 @@ void score_times(const double *times, size_t count, float *scores) {
     for (size_t first = 0, end = 0; first < known; first = end) {
         while (end < known && *sorted[end] == *sorted[first])
             end++;
-        float p = (float)(first + end) / 2 / (float)known;
-        float score = -normal_quantile(p);
-        score = fmaxf(score, -9);
-        if (isinf(*sorted[first]))
-            score = fmaxf(score, -9);
+        float score = -normal_quantile((float)(first + end) / 2 / (float)known);
         for (size_t i = first; i < end; i++)
             scores[sorted[i] - times] = score;
     }
