@@ -22,6 +22,10 @@
 #define NEW_MEMBERS 128 // for each choice
 #define LEADERS 4
 #define PARENTS 64
+// A failure is not a slow time: the fastest points often lie right beside those that fail. So the
+// model predicts failure separately, and a point loses promise only once that is rather likely.
+#define TOLERATED_FAILURE 0.4F
+#define FAILURE_PENALTY 8.0F
 // Real times have heavier tails than the model's.
 #define CAUTION 1.5F
 
@@ -44,9 +48,9 @@ struct guide {
 
 // What the model makes of the outcomes so far.
 struct belief {
-    double times[MODEL_MAX_SITES];
-    float whitened[MODEL_MAX_SITES];
-    float optimism; // standard deviations above the mean
+    double times[MODEL_MAX_SITES]; // NaN for a site that is in flight or failed
+    float scores[MODEL_MAX_SITES], failures[MODEL_MAX_SITES]; // whitened
+    float optimism;                                           // standard deviations above the mean
     struct observation leaders[MODEL_MAX_SITES];
     size_t leader_count;
 };
@@ -168,28 +172,32 @@ static void update_model(struct guide *guide) {
 static void believe(const struct guide *guide, struct belief *belief) {
     static const float optimism[] = {1.5F, 2, 3};
     const struct model *model = guide->model;
+    float values[MODEL_MAX_SITES];
     size_t timed = 0;
     for (size_t i = 0; i < model->count; i++) {
-        size_t point = model->sites[i].point;
-        belief->times[i] = ledger_find(guide->ledger, point)->time;
-        if (isfinite(belief->times[i]))
-            belief->leaders[timed++] = (struct observation){point, belief->times[i]};
+        const struct entry *entry = ledger_find(guide->ledger, model->sites[i].point);
+        values[i] = isnan(entry->time) ? NAN : (float)(entry->time == SEARCH_FAILED);
+        belief->times[i] = isfinite(entry->time) ? entry->time : NAN;
+        if (isfinite(entry->time))
+            belief->leaders[timed++] = (struct observation){entry->point, entry->time};
     }
     belief->leader_count = observations_select(belief->leaders, timed, LEADERS);
+    model_whiten(model, values, belief->failures);
 
-    float scores[MODEL_MAX_SITES];
-    score_times(belief->times, model->count, scores);
+    score_times(belief->times, model->count, values);
     for (size_t i = 0; i < model->count; i++)
-        scores[i] -= model->sites[i].expected;
-    float scale = model_whiten(model, scores, belief->whitened);
+        values[i] -= model->sites[i].expected;
+    float scale = model_whiten(model, values, belief->scores);
     belief->optimism = optimism[guide->choices % COUNT_OF(optimism)] * fmaxf(scale, 1);
 }
 
 static void appraise(const struct guide *guide, const struct belief *belief,
                      struct member *member) {
-    member->promise = member->site.expected +
-                      dot(member->projection, belief->whitened, guide->model->count) +
-                      belief->optimism * sqrtf(fmaxf(member->variance, 0));
+    size_t sites = guide->model->count;
+    member->failure = fminf(fmaxf(dot(member->projection, belief->failures, sites), 0), 1);
+    member->promise = member->site.expected + dot(member->projection, belief->scores, sites) +
+                      belief->optimism * sqrtf(fmaxf(member->variance, 0)) -
+                      FAILURE_PENALTY * fmaxf(member->failure - TOLERATED_FAILURE, 0);
 }
 
 static void admit(struct guide *guide, const struct belief *belief, size_t point) {
@@ -243,18 +251,14 @@ static float risk_of(const struct guide *guide, const struct belief *belief) {
     float gains[MODEL_MAX_SITES], whitened[MODEL_MAX_SITES];
     if (belief->leader_count < LEADERS)
         return NAN;
-    double best = belief->leaders[0].time, worst = best;
     for (size_t i = 0; i < model->count; i++)
-        if (isfinite(belief->times[i]))
-            worst = fmax(worst, belief->times[i]);
-    for (size_t i = 0; i < model->count; i++)
-        gains[i] = (float)(best / (isinf(belief->times[i]) ? worst : belief->times[i]) - 1);
+        gains[i] = (float)(belief->leaders[0].time / belief->times[i] - 1);
     float scale = CAUTION * model_whiten(model, gains, whitened) + 1e-6F, risk = 0;
     for (size_t i = 0; i < guide->pool.count; i++) {
         const struct member *member = &guide->pool.members[i];
         float shortfall = CLEAR_GAIN - dot(member->projection, whitened, model->count);
         float deviation = scale * sqrtf(fmaxf(member->variance, 0) + COVARIANCE_NOISE);
-        risk += normal_tail(shortfall / deviation);
+        risk += (1 - member->failure) * normal_tail(shortfall / deviation);
     }
     return risk;
 }

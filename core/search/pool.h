@@ -11,6 +11,7 @@ struct member {
     struct site site;
     float *projection;
     float variance;
+    float failure; // the latest chance that it fails
     float promise; // the latest upper bound on its score
 };
 

@@ -5,6 +5,9 @@
 
 #include "core/alloc.h"
 
+// The slowest sixth all get this: how they differ says nothing about the fast ones.
+#define LOWEST_SCORE (-1.0F)
+
 float normal_tail(float x) {
     return 0.5F * erfcf(x * (float)M_SQRT1_2);
 }
@@ -31,7 +34,8 @@ void score_times(const double *times, size_t count, float *scores) {
     for (size_t first = 0, end = 0; first < known; first = end) {
         while (end < known && *sorted[end] == *sorted[first])
             end++;
-        float score = -normal_quantile((float)(first + end) / 2 / (float)known);
+        float score =
+            fmaxf(-normal_quantile((float)(first + end) / 2 / (float)known), LOWEST_SCORE);
         for (size_t i = first; i < end; i++)
             scores[sorted[i] - times] = score;
     }

@@ -70,7 +70,7 @@ static double cliff(const struct space *space, size_t point) {
 }
 
 static double two_that_matter(const struct space *space, size_t point) {
-    return 1 + fabs(position(space, point, 1) - 0.5) + fabs(position(space, point, 6) - 0.25);
+    return 1 + fabs(position(space, point, 1) - 0.5) + fabs(position(space, point, 4) - 0.25);
 }
 
 static double flat(const struct space *space, size_t point) {
@@ -148,7 +148,7 @@ static void finds_a_best_that_lies_beside_failures(void **state) {
 
 static void ignores_parameters_that_do_not_matter(void **state) {
     (void)state;
-    assert_finds(grid_create(8, 4, 1), two_that_matter, NULL, 20, 1, 1);
+    assert_finds(grid_create(7, 8, 16), two_that_matter, NULL, 70, 1, 1);
 }
 
 static void searches_two_million_points(void **state) {
