@@ -9,7 +9,8 @@
 #include "daemon/store/schema.h"
 
 static void describe_fault(const struct database *db, int code, struct error *error) {
-    int cause = db->handle ? sqlite3_system_errno(db->handle) : 0;
+    // SQLite does not record the cause when it is a commit that fails.
+    int cause = errno ? errno : sqlite3_system_errno(db->handle);
     int kind = code & 0xff;
     bool no_room = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
     if (kind == SQLITE_FULL || ((kind == SQLITE_IOERR || kind == SQLITE_CANTOPEN) && no_room))
@@ -71,6 +72,7 @@ void database_close(struct database *db) {
 }
 
 void database_script(struct database *db, const char *sql) {
+    errno = 0;
     int code = db->fault.kind ? SQLITE_OK : sqlite3_exec(db->handle, sql, NULL, NULL, NULL);
     if (code != SQLITE_OK)
         database_fail(db, code);
@@ -138,6 +140,7 @@ sqlite3_stmt *database_query(struct database *db, const char *sql, const struct 
 }
 
 bool database_next(struct database *db, sqlite3_stmt *statement) {
+    errno = 0;
     int code = db->fault.kind ? SQLITE_DONE : sqlite3_step(statement);
     if (code != SQLITE_ROW && code != SQLITE_DONE)
         database_fail(db, code);
