@@ -46,6 +46,7 @@ static void describe_fault(const struct database *db, int code, struct error *er
 void database_fail(struct database *db, int code) {
     if (!db->fault.kind)
         describe_fault(db, code, &db->fault);
+    db->damaged |= (code & 0xff) == SQLITE_CORRUPT;
 }
 
 bool database_connect(struct database *db, const char *path, int wait_ms, struct error *error) {
@@ -80,6 +81,7 @@ void database_script(struct database *db, const char *sql) {
 
 void database_begin(struct database *db, enum transaction kind) {
     db->fault.kind = ERROR_NONE;
+    db->transaction = kind;
     // Only a write-ahead log stays sound when it is not flushed at each commit.
     if (kind != TRANSACTION_READ)
         database_script(db, kind == TRANSACTION_WRITE && db->wal ? "PRAGMA synchronous = NORMAL"
@@ -97,8 +99,11 @@ bool database_end(struct database *db, bool ok, struct error *error) {
         database_run(db, "COMMIT", NULL);
     if (!sqlite3_get_autocommit(db->handle))
         sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
-    if (!db->fault.kind)
+    if (!db->fault.kind) {
+        if (ok && db->transaction == TRANSACTION_DURABLE && !db->damaged)
+            db->trouble.kind = ERROR_NONE;
         return ok;
+    }
     *error = db->trouble = db->fault;
     db->fault.kind = ERROR_NONE;
     return false;

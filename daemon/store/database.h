@@ -7,24 +7,26 @@
 
 #include "daemon/store/store.h"
 
+enum transaction {
+    TRANSACTION_READ,
+    TRANSACTION_WRITE,   // survives the process; a power loss may undo it
+    TRANSACTION_DURABLE, // survives a power loss
+};
+
 struct database {
     sqlite3 *handle;
     char *path;
     bool wal;
     struct store_limits limits;
     struct error fault;   // of this transaction
-    struct error trouble; // the last fault, kept until a result is written again
+    struct error trouble; // the last fault, until a durable write succeeds; damage stays
+    bool damaged;
+    enum transaction transaction;
     struct prepared {
         const char *sql;
         sqlite3_stmt *statement;
     } * prepared;
     size_t prepared_count;
-};
-
-enum transaction {
-    TRANSACTION_READ,
-    TRANSACTION_WRITE,   // survives the process; a power loss may undo it
-    TRANSACTION_DURABLE, // survives a power loss
 };
 
 // Bytes are borrowed until the statement's last row has been read.

@@ -74,7 +74,8 @@ void store_save(struct store *store, int64_t user, json_t *result, json_t *reque
                 store_done *done, void *context);
 
 // Answers {path, journal, version, file_bytes, free_bytes, results, hints, trials, aliases, own:
-// {rows, bytes}, limits: {rows, bytes}}, for Status and Metrics. It reads only counters.
+// {rows, bytes}, limits: {rows, bytes}}, for Status and Metrics, with a `problem` after a failure.
+// It reads only counters.
 void store_describe(struct store *store, int64_t user, store_done *done, void *context);
 
 // The Varlink methods that touch only the store: List, Show, GetImage, Forget, Pin, Publish,

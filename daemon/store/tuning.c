@@ -165,7 +165,6 @@ json_t *tuning_save(struct database *db, int64_t user, json_t *result, const jso
     entry_clear(&entry);
     if (!answer)
         return NULL;
-    db->trouble.kind = ERROR_NONE;
     json_object_set_new(json_object_get(result, "phases"), "store_s",
                         json_real(round((clock_now() - start) * 1e6) / 1e6));
     return answer;

@@ -76,7 +76,7 @@ struct finding check_store(const struct evidence *evidence) {
         return finding_make(
             VERDICT_FAILED,
             must_format("%s", text_in(store, *text_in(store, "error") ? "error" : "problem")),
-            "Then restart the daemon.");
+            "This shows until the store can be written again; damage shows until a restart.");
     if (number_in(store, "free_bytes") < LOW_SPACE_BYTES)
         return finding_make(VERDICT_WARNING,
                             must_format("only %s is free on the disk of %s",
