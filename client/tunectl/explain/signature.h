@@ -1,0 +1,25 @@
+// A kernel's parameters in a request's terms. Sizes come from the image, types from the mangled
+// name or else the source, and names from the source. Whatever none of these tells is a guess.
+#pragma once
+
+#include "core/image/image.h"
+#include "proto/scalar.h"
+
+struct signature_param {
+    char name[64];
+    enum scalar type; // of the value, or of what it points to
+    unsigned lanes;   // 4 for a float4
+    unsigned size;
+    bool pointer, constant, boolean;
+    bool opaque; // passed by value, and neither a number nor a vector
+    bool guessed;
+};
+
+struct signature {
+    struct signature_param *params; // the caller frees them
+    size_t count;
+    bool dynamic_shared; // the kernel's body declares some
+};
+
+// `source` is "" for an image.
+struct signature signature_read(const struct kernel *kernel, const char *source);
