@@ -90,14 +90,14 @@ static void add_row(struct table *table, const char *role, const struct candidat
     table_cell(table, "%s", buffer_text(&text));
     table_style(table, speedup > 0 ? STYLE_BOLD : STYLE_PLAIN);
     table_cell(table, "%s", candidate->time_us > 0 ? format_time(candidate->time_us).text : "");
-    table_cell(table, speedup > 0 ? "%.2f×" : "", speedup);
+    table_number(table, "%.2f×", speedup);
     table_style(table, speedup > 1 ? STYLE_GOOD : STYLE_PLAIN);
-    table_cell(table, candidate->samples > 1 ? "%.1f%%" : "", 100 * candidate->spread);
+    table_number(table, "%.1f%%", 100 * candidate->spread);
     add_shape(table, candidate->block);
     add_shape(table, candidate->grid);
-    table_cell(table, candidate->shared ? "%" PRId64 : "", candidate->shared);
-    table_cell(table, candidate->registers ? "%d" : "", candidate->registers);
-    table_cell(table, candidate->occupancy > 0 ? "%.0f%%" : "", 100 * candidate->occupancy);
+    table_number(table, "%.0f", (double)candidate->shared);
+    table_number(table, "%.0f", candidate->registers);
+    table_number(table, "%.0f%%", 100 * candidate->occupancy);
     table_cell(table, "%s", candidate->limiter ? candidate->limiter : "");
     buffer_clear(&text);
 }

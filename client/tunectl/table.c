@@ -27,6 +27,13 @@ void table_cell(struct table *table, const char *format, ...) {
     free(text);
 }
 
+void table_number(struct table *table, const char *format, double number) {
+    if (number == 0)
+        table_cell(table, "%s", "");
+    else
+        table_cell(table, format, number);
+}
+
 void table_style(struct table *table, enum style style) {
     table->cells[table->cell_count - 1].style = style;
 }

@@ -29,6 +29,8 @@ struct table {
 };
 
 void table_cell(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// A number through a format for one double, or an empty cell for 0, which stands for unknown.
+void table_number(struct table *table, const char *format, double number);
 // Styles the cell that was added last.
 void table_style(struct table *table, enum style style);
 // Prints the table and frees its cells.

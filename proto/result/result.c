@@ -6,7 +6,7 @@
 #include "proto/result/fields.h"
 
 #define FIELD(member, kind) #member, kind, offsetof(struct result, member)
-#define INNER(group, member, kind) #member, kind, offsetof(struct result, group.member), true
+#define INNER(name, member, kind) name, kind, offsetof(struct result, member), true
 
 static const struct field head_fields[] = {
     {FIELD(id, FIELD_TEXT)},
@@ -44,27 +44,27 @@ static const struct field stored_fields[] = {
 };
 
 static const struct field device_fields[] = {
-    {INNER(device, name, FIELD_TEXT)},
-    {INNER(device, arch, FIELD_TEXT)},
-    {INNER(device, sm_count, FIELD_INT)},
+    {INNER("name", device.name, FIELD_TEXT)},
+    {INNER("arch", device.arch, FIELD_TEXT)},
+    {INNER("sm_count", device.sm_count, FIELD_INT)},
     {0},
 };
 
 static const struct field search_fields[] = {
-    {INNER(search, combinations, FIELD_COUNT)},
-    {INNER(search, tried, FIELD_INT64)},
+    {INNER("combinations", search.combinations, FIELD_COUNT)},
+    {INNER("tried", search.tried, FIELD_INT64)},
     {0},
 };
 
 static const struct field phase_fields[] = {
-    {INNER(phases, queue_s, FIELD_MEASURE)},
-    {INNER(phases, compile_s, FIELD_MEASURE)},
-    {INNER(phases, load_s, FIELD_MEASURE)},
-    {INNER(phases, fill_s, FIELD_MEASURE)},
-    {INNER(phases, check_s, FIELD_MEASURE)},
-    {INNER(phases, measure_s, FIELD_MEASURE)},
-    {INNER(phases, store_s, FIELD_MEASURE)},
-    {INNER(phases, gpu_busy_s, FIELD_MEASURE)},
+    {INNER("queue_s", phases.queue_s, FIELD_MEASURE)},
+    {INNER("compile_s", phases.compile_s, FIELD_MEASURE)},
+    {INNER("load_s", phases.load_s, FIELD_MEASURE)},
+    {INNER("fill_s", phases.fill_s, FIELD_MEASURE)},
+    {INNER("check_s", phases.check_s, FIELD_MEASURE)},
+    {INNER("measure_s", phases.measure_s, FIELD_MEASURE)},
+    {INNER("store_s", phases.store_s, FIELD_MEASURE)},
+    {INNER("gpu_busy_s", phases.gpu_busy_s, FIELD_MEASURE)},
     {0},
 };
 

@@ -111,7 +111,7 @@ static void add_row(struct table *table, const struct result *result, bool with_
     format_candidate(&text, &result->best);
     add_buffer(table, &text);
     add_text(table, format_time(result->best.time_us).text);
-    table_cell(table, result->speedup > 0 ? "%.2f×" : "", result->speedup);
+    table_number(table, "%.2f×", result->speedup);
     add_text(table, result->device.name);
     add_text(table, result->toolkit);
     add_text(table, format_age((double)time(NULL) - (double)result->created).text);
