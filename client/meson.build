@@ -42,6 +42,8 @@ meson.override_dependency('tune', tune_dep, static: false)
 
 import('pkgconfig').generate(
   tune_shared, name: 'tune',
+  # As flags, so that using the shared library needs no other development package.
+  libraries_private: ['-ljansson', '-lsodium', '-lm', '-ldl'],
   description: 'Asks gpu-tuned for the fastest correct way to launch a CUDA kernel',
 )
 

@@ -48,10 +48,11 @@ static void *start_gpu(int index) {
 // Loads the winner's image, or else the request's, and reads back what tune_apply() has set.
 static json_t *apply(const struct probe *probe, const struct tune_config *config) {
     int (*load)(void **, const void *), (*find)(void **, void *, const char *);
-    int (*get)(int *, int, void *), limit = 0, carveout = 0;
+    int (*get)(int *, int, void *), (*unload)(void *), limit = 0, carveout = 0;
     *(void **)&load = dlsym(probe->driver, "cuModuleLoadData");
     *(void **)&find = dlsym(probe->driver, "cuModuleGetFunction");
     *(void **)&get = dlsym(probe->driver, "cuFuncGetAttribute");
+    *(void **)&unload = dlsym(probe->driver, "cuModuleUnload");
     struct tune_image *image = NULL;
     void *module, *function;
     if ((config->has_image && tune_get_image(&probe->request, config, &image) != TUNE_OK) ||
@@ -62,6 +63,7 @@ static json_t *apply(const struct probe *probe, const struct tune_config *config
     int status = tune_apply(config, function);
     get(&limit, 8, function);
     get(&carveout, 9, function);
+    unload(module);
     return json_pack("{si si si}", "status", status, "limit", limit, "carveout", carveout);
 }
 
