@@ -48,7 +48,7 @@ follow each key below.
 	and marks its result as disturbed.
 
 *probe_s* = 30
-	How long the driver may take to list its GPUs.
+	How often to look for a missing GPU, or a changed driver or toolkit.
 
 # COMPILING
 
@@ -70,18 +70,18 @@ follow each key below.
 	For one launch, whatever a request asks for.
 
 *watchdog_s* = 120
-	For a job that shows no sign of life.
+	For a worker to start. A silent job gets this long beyond its other limits.
 
 # OTHER LIMITS
 
 *runners* = 16
-	Jobs that are being prepared or run at once. Others wait.
+	Requests whose keys are worked out at once, a quarter of them for one user.
 
 *message_bytes* = 16M
 	One Varlink message. Files travel beside it.
 
 *output_bytes* = 256M
-	Replies that one user has not read yet.
+	Replies that one user has not read yet, and so the longest result.
 
 *user_connections* = 2048, *user_jobs* = 256
 	Open connections and unfinished jobs of one user.
@@ -89,7 +89,7 @@ follow each key below.
 *user_bytes* = 4G
 	Requests and files that the service holds for one user.
 
-*user_results* = 100000, *user_store_bytes* = 4G
+*user_results* = 250000, *user_store_bytes* = 4G
 	What one user may keep in the store.
 
 # EXAMPLE
