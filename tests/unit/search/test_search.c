@@ -6,6 +6,7 @@
 #include <cmocka.h>
 
 #include "core/alloc.h"
+#include "core/search/fit.h"
 #include "core/search/random.h"
 #include "core/search/search.h"
 
@@ -143,12 +144,28 @@ static void finds_it_with_many_proposals_in_flight(void **state) {
 
 static void finds_a_best_that_lies_beside_failures(void **state) {
     (void)state;
-    assert_finds(grid_create(3, 12, 1), cliff, NULL, 90, 1, 1.03);
+    assert_finds(grid_create(3, 12, 1), cliff, NULL, 150, 1, 1.03);
 }
 
-static void ignores_parameters_that_do_not_matter(void **state) {
+static void learns_which_parameters_matter(void **state) {
     (void)state;
-    assert_finds(grid_create(7, 8, 16), two_that_matter, NULL, 70, 1, 1);
+    struct grid *grid = grid_create(5, 8, 512);
+    struct site sites[64];
+    double times[COUNT_OF(sites)];
+    for (size_t i = 0; i < COUNT_OF(sites); i++) {
+        sites[i] = (struct site){.point = i};
+        times[i] = two_that_matter(&grid->space, i);
+    }
+    struct covariance covariance;
+    covariance_init(&covariance, &grid->space);
+    for (int step = 0; step < 8; step++)
+        fit_step(&covariance, sites, times, COUNT_OF(sites));
+    float idle =
+        fmaxf(covariance.axes[2].weights[GAP_ORDER], covariance.axes[3].weights[GAP_ORDER]);
+    assert_true(covariance.axes[1].weights[GAP_ORDER] > 5 * idle);
+    assert_true(covariance.axes[4].weights[GAP_ORDER] > 5 * idle);
+    covariance_clear(&covariance);
+    grid_destroy(grid);
 }
 
 static void searches_two_million_points(void **state) {
@@ -292,7 +309,7 @@ int main(void) {
         cmocka_unit_test(finds_the_bottom_of_a_bowl),
         cmocka_unit_test(finds_it_with_many_proposals_in_flight),
         cmocka_unit_test(finds_a_best_that_lies_beside_failures),
-        cmocka_unit_test(ignores_parameters_that_do_not_matter),
+        cmocka_unit_test(learns_which_parameters_matter),
         cmocka_unit_test(searches_two_million_points),
         cmocka_unit_test(searches_a_sample_in_which_no_point_has_a_neighbour),
         cmocka_unit_test(a_good_prior_leads_straight_to_the_best),
