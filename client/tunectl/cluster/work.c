@@ -1,0 +1,243 @@
+// What a run's jobs do on their nodes.
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/tunectl/cluster/cluster.h"
+#include "client/tunectl/cluster/manifest.h"
+#include "client/tunectl/exchange/exchange.h"
+#include "client/tunectl/flags.h"
+#include "client/tunectl/output.h"
+#include "client/tunectl/submit.h"
+#include "core/alloc.h"
+
+#define CANDIDATES_FILE "candidates of the shards"
+
+// What the merge has put in the store.
+struct harvest {
+    json_t *results; // without their candidates
+    const char **ids;
+};
+
+static bool load_listed(const struct manifest *manifest, size_t request,
+                        struct loaded_request *loaded, struct error *error) {
+    const struct listed_request *listed = &manifest->requests[request];
+    if (chdir(manifest->directory) != 0)
+        return failure(error, ERROR_INPUT,
+                       "cannot enter %s: %s.\nSubmit from a folder that all nodes share.",
+                       manifest->directory, strerror(errno));
+    if (!load_request(loaded, listed->path, &manifest->load, error))
+        return false;
+    struct hash digest;
+    if (bundle_digest(&loaded->bundle, loaded->json, &digest, error)) {
+        if (strcmp(hash_format(digest).text, listed->digest) == 0)
+            return true;
+        error_set(error, ERROR_INPUT,
+                  "%s or one of its files has changed since the run was submitted.\n"
+                  "Undo the change, or submit a new run.",
+                  listed->path);
+    }
+    loaded_request_clear(loaded);
+    return false;
+}
+
+// Frees the path.
+static bool export_to(struct cli *cli, char *path, const char **ids, size_t count,
+                      struct error *error) {
+    bool ok = exchange_export(
+        cli, &(struct export_options){.ids = (char **)ids, .id_count = count, .output = path},
+        error);
+    free(path);
+    return ok;
+}
+
+static void print_logged(const struct cli *cli, const struct outcome *outcome) {
+    if (!cli->json)
+        print_result(&outcome->result);
+}
+
+static bool run_task(struct cli *cli, const struct manifest *manifest, size_t task,
+                     struct error *error) {
+    struct loaded_request loaded;
+    if (!load_listed(manifest, task / manifest->shards, &loaded, error))
+        return false;
+    bool limited = manifest->budget || manifest->time_s > 0 || manifest->exhaustive;
+    struct submit_options options = {.exhaustive = manifest->exhaustive,
+                                     .budget = limited ? manifest->budget : loaded.budget,
+                                     .time_s = limited ? manifest->time_s : loaded.time_s};
+    if (manifest->shards > 1)
+        options.shard.index = (int64_t)task % manifest->shards,
+        options.shard.count = manifest->shards;
+    struct outcome outcome = {0};
+    bool ok = submit(cli, &loaded, &options, &outcome, error);
+    if (ok && manifest->shards == 1)
+        ok = export_to(cli, step_path(manifest, task, "jsonl"), (const char **)&outcome.result.id,
+                       1, error);
+    ok = ok && step_write(manifest, task, outcome.json, error);
+    if (ok)
+        print_logged(cli, &outcome);
+    outcome_clear(&outcome);
+    loaded_request_clear(&loaded);
+    return ok;
+}
+
+static void harvest_add(struct harvest *harvest, json_t *result) {
+    size_t count = json_array_size(harvest->results);
+    json_object_del(result, "candidates");
+    json_array_append(harvest->results, result);
+    harvest->ids = must_grow(harvest->ids, count, sizeof *harvest->ids);
+    const char *id = json_string_value(json_object_get(result, "id"));
+    harvest->ids[count] = id ? id : "";
+}
+
+static bool merge_whole(struct cli *cli, const struct manifest *manifest, size_t task,
+                        struct harvest *harvest, struct error *error) {
+    json_t *result = step_read(manifest, task, error), *counts = NULL;
+    char *path = step_path(manifest, task, "jsonl");
+    bool ok = result && exchange_import(cli, &path, 1, &(struct import_options){0}, &counts, error);
+    if (ok)
+        harvest_add(harvest, result);
+    json_decref(counts);
+    json_decref(result);
+    free(path);
+    return ok;
+}
+
+// Times from two models of GPU cannot be ranked together.
+static bool same_device(json_t *first, json_t *other, size_t step, struct error *error) {
+    json_t *a = json_object_get(first, "device"), *b = json_object_get(other, "device");
+    if (json_equal(a, b))
+        return true;
+    char *mine = json_dumps(b, 0), *theirs = json_dumps(a, 0);
+    char *who = step == MERGE_STEP ? must(strdup("the merge")) : must_format("task %zu", step);
+    error_set(error, ERROR_FAILED,
+              "%s ran on %s, and the first shard on %s.\n"
+              "Keep the run to one model of GPU, as with --sbatch=--gres=gpu:MODEL:1.",
+              who, mine ? mine : "no GPU", theirs ? theirs : "no GPU");
+    free(who);
+    free(mine);
+    free(theirs);
+    return false;
+}
+
+// Returns the first shard's result, with the candidates that any shard tried.
+static json_t *join_shards(const struct manifest *manifest, size_t request, struct error *error) {
+    json_t *first = NULL, *tried = must(json_array()), *candidate;
+    bool ok = true;
+    for (size_t task = request * manifest->shards; ok && task < (request + 1) * manifest->shards;
+         task++) {
+        json_t *result = step_read(manifest, task, error);
+        first = first ? first : json_incref(result);
+        ok = result && same_device(first, result, task, error);
+        size_t i;
+        json_array_foreach (json_object_get(result, "candidates"), i, candidate) {
+            const char *status = json_string_value(json_object_get(candidate, "status"));
+            if (status && strcmp(status, status_name(STATUS_SKIPPED)) != 0)
+                json_array_append(tried, candidate);
+        }
+        json_decref(result);
+    }
+    json_object_set_new(first, "candidates", tried);
+    if (!ok)
+        json_decref(first);
+    return ok ? first : NULL;
+}
+
+static bool merge_shards(struct cli *cli, const struct manifest *manifest, size_t request,
+                         struct harvest *harvest, struct error *error) {
+    json_t *joined = join_shards(manifest, request, error);
+    struct loaded_request loaded;
+    if (!joined || !load_listed(manifest, request, &loaded, error)) {
+        json_decref(joined);
+        return false;
+    }
+    char *text = json_dumps(json_object_get(joined, "candidates"), JSON_COMPACT);
+    text = text ? text : must(strdup("[]"));
+    const struct submit_options options = {
+        .merge = CANDIDATES_FILE, .force = true, .exhaustive = manifest->exhaustive};
+    struct outcome outcome = {0};
+    bool ok =
+        bundle_add(&loaded.bundle, CANDIDATES_FILE, FILE_DATA, text, strlen(text), text, error) &&
+        submit(cli, &loaded, &options, &outcome, error) &&
+        same_device(joined, outcome.json, MERGE_STEP, error);
+    if (ok) {
+        print_logged(cli, &outcome);
+        harvest_add(harvest, outcome.json);
+    }
+    outcome_clear(&outcome);
+    loaded_request_clear(&loaded);
+    json_decref(joined);
+    return ok;
+}
+
+// Appends to `missing` the request's tasks that are not done.
+static bool is_complete(const struct manifest *manifest, size_t request, struct buffer *missing) {
+    size_t before = missing->size;
+    for (size_t task = request * manifest->shards; task < (request + 1) * manifest->shards; task++)
+        if (!step_is_done(manifest, task))
+            buffer_printf(missing, "%s%zu", missing->size ? ", " : "", task);
+    return missing->size == before;
+}
+
+// A failed task holds back its own request only.
+static bool run_merge(struct cli *cli, const struct manifest *manifest, struct error *error) {
+    struct harvest harvest = {.results = must(json_array())};
+    struct buffer missing = {0};
+    bool ok = true;
+    for (size_t request = 0; ok && request < manifest->request_count; request++)
+        if (is_complete(manifest, request, &missing))
+            ok = (manifest->shards > 1 ? merge_shards : merge_whole)(cli, manifest, request,
+                                                                     &harvest, error);
+    size_t count = json_array_size(harvest.results);
+    if (ok && count > 0)
+        ok = export_to(cli, manifest_path(manifest, MANIFEST_RESULTS), harvest.ids, count, error);
+    if (ok && missing.size)
+        ok = failure(error, ERROR_FAILED, "merged %zu of %zu requests; no result from task %s",
+                     count, manifest->request_count, missing.data);
+    ok = ok && step_write(manifest, MERGE_STEP, harvest.results, error);
+    buffer_clear(&missing);
+    json_decref(harvest.results);
+    free(harvest.ids);
+    return ok;
+}
+
+static bool run_step(struct cli *cli, const struct manifest *manifest, size_t step,
+                     struct error *error) {
+    // The daemon starts now, before a change of folder would alter what a relative --db means.
+    json_t *status = cli_call(cli, "Status", NULL, error);
+    step_remove(manifest, step, "error");
+    bool ok = status && (step == MERGE_STEP ? run_merge(cli, manifest, error)
+                                            : run_task(cli, manifest, step, error));
+    json_decref(status);
+    if (!ok) {
+        struct error unsaved;
+        save_text(step_path(manifest, step, "error"), error->message, &unsaved);
+    } else if (cli->json) {
+        print_json_new(step_read(manifest, step, error));
+    }
+    return ok;
+}
+
+bool cluster_task(struct cli *cli, int argc, char **argv, struct error *error) {
+    struct manifest manifest = {0};
+    int64_t task;
+    bool ok =
+        flags_parse(&(struct flag){0}, &argc, argv, error) &&
+        flags_expect(argc, argv, 2, 2, "the run's folder and a task's number", error) &&
+        manifest_read(&manifest, argv[1], error) &&
+        parse_integer("a task", argv[2], 0, (int64_t)manifest_tasks(&manifest) - 1, &task, error) &&
+        run_step(cli, &manifest, (size_t)task, error);
+    manifest_clear(&manifest);
+    return ok;
+}
+
+bool cluster_merge(struct cli *cli, int argc, char **argv, struct error *error) {
+    struct manifest manifest = {0};
+    bool ok = flags_parse(&(struct flag){0}, &argc, argv, error) &&
+              flags_expect(argc, argv, 1, 1, "the run's folder", error) &&
+              manifest_read(&manifest, argv[1], error) &&
+              run_step(cli, &manifest, MERGE_STEP, error);
+    manifest_clear(&manifest);
+    return ok;
+}

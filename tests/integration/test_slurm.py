@@ -1,0 +1,218 @@
+"""`tunectl cluster`, on a real Slurm of the test's own: private key, sockets and loopback ports."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+
+import pytest
+from harness import Mode, by_block, scripted, statuses, wait_for
+
+PATH = f"{os.environ['PATH']}:/usr/sbin"
+PROGRAMS = ("munged", "slurmctld", "slurmd", "sbatch", "squeue", "sinfo", "scancel")
+
+CONFIGURATION = """\
+ClusterName=test
+SlurmctldHost=localhost(127.0.0.1)
+SlurmctldPort={ports[0]}
+SlurmdPort={ports[1]}
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+AuthInfo=socket={folder}/munge.socket
+SlurmUser=root
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/slurmd.pid
+MailProg=/bin/true
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+TaskProlog={folder}/prolog
+MpiDefault=none
+SlurmdParameters=config_overrides
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
+GresTypes=gpu
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 Gres=gpu:2
+PartitionName=all Nodes=localhost Default=YES
+"""
+
+# Slurm runs this before each job. A task for which the test left a file gets that setting, once.
+PROLOG = """\
+#!/bin/sh
+echo "${{SLURM_ARRAY_TASK_ID:-merge}}" >> {folder}/started
+once={folder}/once-$SLURM_ARRAY_TASK_ID
+if [ -e "$once" ]; then echo "export $(cat "$once")"; rm "$once"; fi
+"""
+
+
+def free_ports():
+    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
+        return a.getsockname()[1], b.getsockname()[1]
+
+
+class Slurm:
+    def __init__(self, site):
+        self.site, self.folder = site, site.path / "slurm"
+        self.scratch = self.folder / "scratch"
+        self.scratch.mkdir(parents=True)
+        self.env = {"SLURM_CONF": self.folder / "slurm.conf", "PATH": PATH, "TMPDIR": self.scratch}
+        self.processes = []
+        site.write("slurm/slurm.conf", CONFIGURATION.format(folder=self.folder, ports=free_ports()))
+        site.write("slurm/gres.conf", "Name=gpu File=/dev/zero\nName=gpu File=/dev/full\n")
+        site.write("slurm/prolog", PROLOG.format(folder=self.folder)).chmod(0o755)
+        site.write("slurm/munge.key", os.urandom(128)).chmod(0o600)
+        site.fake(devices=2)
+
+    def _spawn(self, *command):
+        with (self.folder / f"{command[0]}.log").open("w") as log:
+            how = {"env": self.env, "stdout": log, "stderr": subprocess.STDOUT}
+            self.processes.append(self.site.spawn(command, **how))
+
+    def start(self):
+        files = {"socket": "socket", "key-file": "key", "pid-file": "pid", "seed-file": "seed"}
+        options = [f"--{option}={self.folder}/munge.{name}" for option, name in files.items()]
+        self._spawn("munged", "--foreground", "--force", *options)
+        wait_for((self.folder / "munge.socket").exists)
+        self._spawn("slurmctld", "-D")
+        self._spawn("slurmd", "-D", "-N", "localhost")
+        wait_for(lambda: self.run("sinfo", "-h", "-o", "%t", status=None).strip() == "idle")
+
+    def stop(self):
+        try:
+            self.run("scancel", "--partition=all", status=None)
+            wait_for(lambda: not self.run("squeue", "-h", status=None))
+        finally:
+            for process in reversed(self.processes):
+                process.terminate()
+                process.wait(60)
+            for log in [*self.folder.glob("*.log"), *self.site.path.glob("run*/*.log")]:
+                print(f"--- {log}\n{log.read_text()[-2000:]}")
+
+    def run(self, *command, **how):
+        return self.site.run(command, env=self.env, **how).stdout
+
+    def cluster(self, *arguments, **how):
+        return self.site.tunectl("cluster", *arguments, env=self.env, **how)
+
+    def json(self, *arguments, **how):
+        return json.loads(self.cluster(*arguments, "--json", **how).stdout)
+
+    def set_once(self, task, setting):
+        (self.folder / f"once-{task}").write_text(setting)
+
+    def started(self):
+        return sorted((self.folder / "started").read_text().split())
+
+
+@pytest.fixture
+def slurm(site):
+    if os.geteuid() != 0 or not all(shutil.which(program, path=PATH) for program in PROGRAMS):
+        pytest.skip("needs root, and the packages slurmctld, slurmd, slurm-client and munge")
+    slurm = Slurm(site)
+    try:
+        slurm.start()
+        yield slurm
+    finally:
+        slurm.stop()
+
+
+def large_request(site):
+    times = by_block({416: 9000, 96: 12000, 640: 1000}, 30000)
+    request = scripted(times, by_block({640: Mode.ONE_WRONG}), blocks=range(32, 769, 32))
+    return site.write_request(request)
+
+
+def states(status):
+    return [task["state"] for task in status["tasks"]] + [status["merge"]["state"]]
+
+
+def test_shards_with_a_task_that_fails_once_find_the_winner_of_a_single_run(site, slurm, daemon):
+    request, run = large_request(site), "run 100%'s"
+    slurm.set_once(1, "FAKE_CUDA_INIT_ERROR=100")
+    flags = ["--shards", 3, "--exhaustive", "--folder", run, "--wait"]
+    status = slurm.json("submit", request, *flags, status=1)
+    assert states(status) == ["done", "failed", "done", "failed"]
+    assert "GPU" in status["tasks"][1]["reason"]
+    assert "no result from task 1" in status["merge"]["reason"]
+    assert "cluster retry" in slurm.cluster("status", run, status=1).stderr
+
+    status = slurm.json("retry", run, "--wait")
+    assert states(status) == ["done"] * 4
+    assert slurm.started() == ["0", "1", "1", "2", "merge", "merge"]
+    assert not list(slurm.scratch.iterdir())
+
+    single = site.json("--local", "--db", "single.db", "tune", request, "--exhaustive")
+    daemon.tunectl("import", f"{run}/results.jsonl")
+    merged = daemon.tune(request, "--exhaustive")
+    assert merged["cached"]
+    assert merged["best"]["parameters"] == single["best"]["parameters"] == {"block": 416}
+    assert statuses(merged) == statuses(single)
+    assert statuses(merged)[640] == "wrong_result"
+
+
+def test_a_set_of_requests_is_merged_around_a_failed_one(site, slurm, daemon):
+    requests = [site.write_request(scripted(by_block({b: 5000}, 20000))) for b in (64, 128, 256)]
+    slurm.set_once(0, "FAKE_CUDA_INIT_ERROR=100")
+    text = slurm.cluster("submit", *requests, "--folder", "run", "--wait", status=1).stdout
+    assert "merged 2 of 3 requests" in text
+    assert daemon.json("import", "run/results.jsonl")["added"] == 2
+
+    assert "tunectl import" in slurm.cluster("retry", "run", 0, "--wait").stdout
+    daemon.tunectl("import", "run/results.jsonl")
+    answers = [daemon.tune(request) for request in requests]
+    assert [(a["cached"], a["best"]["block"][0]) for a in answers] == [
+        (True, block) for block in (64, 128, 256)
+    ]
+    assert "nothing has failed" in slurm.cluster("retry", "run", status=2).stderr
+
+    backwards = ["--local", "--db", "backwards.db"]
+    for task in (2, 1, 0):
+        site.tunectl(*backwards, "import", f"run/task-{task}.jsonl")
+    assert site.tunectl(*backwards, "export").stdout == daemon.tunectl("export").stdout
+
+
+def test_shards_from_different_gpus_are_not_merged(site, slurm):
+    slurm.set_once(1, "FAKE_CUDA_SM_COUNT=66")
+    status = slurm.json("submit", large_request(site), "--shards", 2, "--wait", status=1)
+    assert states(status) == ["done", "done", "failed"]
+    assert "one model of GPU" in status["merge"]["reason"]
+
+
+def test_held_and_cancelled_tasks_are_told_apart_and_a_changed_request_is_refused(site, slurm):
+    request = site.write_request(scripted())
+    jobs = slurm.json("submit", request, "--shards", 2, "--folder", "run", "--sbatch", "--hold")
+    assert states(slurm.json("status", "run")) == ["queued"] * 3
+    assert "has not ended" in slurm.cluster("retry", "run", 0, status=2).stderr
+
+    slurm.run("scancel", f"{jobs['array_job']}_1")
+    status = slurm.json("status", "run", status=1)
+    assert states(status) == ["queued", "failed", "queued"]
+    assert "cancelled" in status["tasks"][1]["reason"]
+
+    site.write_request(scripted(n=2048), request.name)
+    done = site.tunectl("--local", "cluster", "task", "run", 1, status=2)
+    assert "has changed since the run was submitted" in done.stderr
+
+
+def test_what_sbatch_refuses_is_passed_on_and_leaves_no_folder(site, slurm):
+    flags = ["--folder", "run", "--sbatch=--partition=absent"]
+    done = slurm.cluster("submit", site.write_request(scripted()), *flags, status=1)
+    assert "invalid partition" in done.stderr.lower()
+    assert not (site.path / "run").exists()
+
+
+def test_mistakes_are_refused_before_slurm_is_asked(site):
+    def refusal(*arguments, status=2):
+        return site.tunectl("cluster", *arguments, status=status, env={"PATH": site.path}).stderr
+
+    request = site.write_request(scripted())
+    assert "cannot run sbatch" in refusal("submit", request, status=3)
+    assert "absent.json" in refusal("submit", request, "absent.json")
+    assert "File exists" in refusal("submit", request, "--folder", site.path)
+    assert "--sbatch takes an option" in refusal("submit", request, "--sbatch", "gpu")
+    assert "not a folder from" in refusal("status", site.path)
+    site.write("manifest.json", '{"version": 2}')
+    assert "damaged, or from a newer" in refusal("retry", site.path)
+    assert not list(site.path.glob("gpu-tuned-*"))
