@@ -31,7 +31,7 @@
 
 struct guide {
     const struct space *space;
-    const struct ledger *ledger;
+    const struct roster *roster;
     struct random random;
     size_t choices;
 
@@ -42,7 +42,7 @@ struct guide {
     struct prior priors[SEARCH_MAX_PRIORS];
 
     struct model *model;
-    size_t modelled; // the ledger's entries before this one are in the model, or were left out
+    size_t modelled; // the roster's entries before this one are in the model, or were left out
     struct pool pool;
 };
 
@@ -55,10 +55,10 @@ struct belief {
     size_t leader_count;
 };
 
-struct guide *guide_create(const struct space *space, const struct ledger *ledger, uint64_t seed) {
+struct guide *guide_create(const struct space *space, const struct roster *roster, uint64_t seed) {
     struct guide *guide = must_calloc(1, sizeof *guide);
     guide->space = space;
-    guide->ledger = ledger;
+    guide->roster = roster;
     guide->random.state = seed;
     guide->next_fit = FIRST_FIT;
     covariance_init(&guide->usual, space);
@@ -100,14 +100,14 @@ static struct site site_at(const struct guide *guide, size_t point) {
 }
 
 // The caller frees them.
-static struct observation *select_outcomes(const struct ledger *ledger, size_t limit,
+static struct observation *select_outcomes(const struct roster *roster, size_t limit,
                                            size_t *count) {
-    struct observation *outcomes = must_calloc(ledger->count, sizeof *outcomes);
+    struct observation *outcomes = must_calloc(roster->count, sizeof *outcomes);
     size_t known = 0;
-    for (size_t i = 0; i < ledger->count; i++)
-        if (!isnan(ledger->entries[i].time))
+    for (size_t i = 0; i < roster->count; i++)
+        if (!isnan(roster->entries[i].time))
             outcomes[known++] =
-                (struct observation){ledger->entries[i].point, ledger->entries[i].time};
+                (struct observation){roster->entries[i].point, roster->entries[i].time};
     *count = observations_select(outcomes, known, limit);
     return outcomes;
 }
@@ -116,12 +116,12 @@ static void learn(struct guide *guide) {
     struct site sites[FIT_MAX_SITES];
     double times[FIT_MAX_SITES];
     size_t count;
-    struct observation *outcomes = select_outcomes(guide->ledger, FIT_MAX_SITES, &count);
+    struct observation *outcomes = select_outcomes(guide->roster, FIT_MAX_SITES, &count);
     for (size_t i = 0; i < count; i++)
         sites[i] = site_at(guide, outcomes[i].point), times[i] = outcomes[i].time;
     free(outcomes);
     // Once the broad shape is known, what is left to find is what a smooth model cannot see.
-    float age = (float)guide->ledger->trials / FIRST_FIT;
+    float age = (float)guide->roster->trials / FIRST_FIT;
     covariance_roughen(&guide->learning, fminf(1 + age * age, 5));
     fit_step(&guide->learning, sites, times, count);
 }
@@ -132,39 +132,39 @@ static void add_site(struct guide *guide, size_t point) {
 }
 
 static void rebuild(struct guide *guide) {
-    const struct ledger *ledger = guide->ledger;
+    const struct roster *roster = guide->roster;
     size_t count;
-    struct observation *outcomes = select_outcomes(ledger, KEPT_TRIALS, &count);
+    struct observation *outcomes = select_outcomes(roster, KEPT_TRIALS, &count);
     covariance_adopt(&guide->current, &guide->learning);
     guide->model->count = 0;
     for (size_t i = 0; i < count; i++)
         add_site(guide, outcomes[i].point);
     free(outcomes);
-    for (size_t i = ledger->count; i-- > 0 && guide->model->count < count + KEPT_IN_FLIGHT;)
-        if (isnan(ledger->entries[i].time))
-            add_site(guide, ledger->entries[i].point);
-    guide->modelled = ledger->count;
+    for (size_t i = roster->count; i-- > 0 && guide->model->count < count + KEPT_IN_FLIGHT;)
+        if (isnan(roster->entries[i].time))
+            add_site(guide, roster->entries[i].point);
+    guide->modelled = roster->count;
     pool_trim(&guide->pool, KEPT_MEMBERS);
     pool_project(&guide->pool, guide->model);
 }
 
 // A choice either learns or builds the model again, so that none takes long.
 static void update_model(struct guide *guide) {
-    const struct ledger *ledger = guide->ledger;
+    const struct roster *roster = guide->roster;
     if (guide->fit_steps == FIT_STEPS) {
-        size_t interval = ledger->trials / 10;
+        size_t interval = roster->trials / 10;
         guide->next_fit =
-            ledger->trials + (interval < LONGEST_FIT_INTERVAL ? interval : LONGEST_FIT_INTERVAL);
+            roster->trials + (interval < LONGEST_FIT_INTERVAL ? interval : LONGEST_FIT_INTERVAL);
         guide->fit_steps = 0;
         rebuild(guide);
-    } else if (guide->model->count + ledger->count - guide->modelled > MODEL_MAX_SITES) {
+    } else if (guide->model->count + roster->count - guide->modelled > MODEL_MAX_SITES) {
         rebuild(guide);
-    } else if (ledger->trials >= guide->next_fit) {
+    } else if (roster->trials >= guide->next_fit) {
         learn(guide);
         guide->fit_steps++;
     }
-    for (; guide->modelled < ledger->count; guide->modelled++) {
-        add_site(guide, ledger->entries[guide->modelled].point);
+    for (; guide->modelled < roster->count; guide->modelled++) {
+        add_site(guide, roster->entries[guide->modelled].point);
         pool_extend(&guide->pool, guide->model);
     }
 }
@@ -175,7 +175,7 @@ static void believe(const struct guide *guide, struct belief *belief) {
     float values[MODEL_MAX_SITES];
     size_t timed = 0;
     for (size_t i = 0; i < model->count; i++) {
-        const struct entry *entry = ledger_find(guide->ledger, model->sites[i].point);
+        const struct entry *entry = roster_find(guide->roster, model->sites[i].point);
         values[i] = isnan(entry->time) ? NAN : (float)(entry->time == SEARCH_FAILED);
         belief->times[i] = isfinite(entry->time) ? entry->time : NAN;
         if (isfinite(entry->time))
@@ -202,7 +202,7 @@ static void appraise(const struct guide *guide, const struct belief *belief,
 
 static void admit(struct guide *guide, const struct belief *belief, size_t point) {
     struct pool *pool = &guide->pool;
-    if (pool->count == POOL_SIZE || pool->holds[point] || !ledger_untried(guide->ledger, point))
+    if (pool->count == POOL_SIZE || pool->holds[point] || !roster_untried(guide->roster, point))
         return;
     struct site site = site_at(guide, point);
     appraise(guide, belief, pool_add(pool, guide->model, &site));
@@ -220,11 +220,11 @@ static size_t newcomer(struct guide *guide, const struct belief *belief, size_t 
         size_t rank = random_below(random, 1 + random_below(random, parents));
         return neighbour_of(guide->space, guide->pool.members[rank].site.point, random);
     }
-    return ledger_draw(guide->ledger, random);
+    return roster_draw(guide->roster, random);
 }
 
 static void renew_pool(struct guide *guide, const struct belief *belief) {
-    const struct ledger *ledger = guide->ledger;
+    const struct roster *roster = guide->roster;
     struct pool *pool = &guide->pool;
     for (size_t i = 0; i < pool->count; i++)
         appraise(guide, belief, &pool->members[i]);
@@ -232,17 +232,17 @@ static void renew_pool(struct guide *guide, const struct belief *belief) {
         for (size_t j = 0; j < guide->priors[i].site_count; j++)
             admit(guide, belief, guide->priors[i].sites[j]);
 
-    bool fits = ledger->untried <= POOL_SIZE;
+    bool fits = roster->untried <= POOL_SIZE;
     if (!fits)
         pool_trim(pool, POOL_SIZE - NEW_MEMBERS);
     size_t parents = pool->count < PARENTS ? pool->count : PARENTS;
-    size_t limit = pool->count + NEW_MEMBERS, start = random_below(&guide->random, ledger->untried);
-    for (size_t i = 0; i < (fits ? ledger->untried : 2 * NEW_MEMBERS) && pool->count < limit; i++)
+    size_t limit = pool->count + NEW_MEMBERS, start = random_below(&guide->random, roster->untried);
+    for (size_t i = 0; i < (fits ? roster->untried : 2 * NEW_MEMBERS) && pool->count < limit; i++)
         admit(guide, belief,
-              fits ? ledger->order[(start + i) % ledger->untried]
+              fits ? roster->order[(start + i) % roster->untried]
                    : newcomer(guide, belief, parents));
     if (pool->count == 0)
-        admit(guide, belief, ledger_draw(ledger, &guide->random));
+        admit(guide, belief, roster_draw(roster, &guide->random));
 }
 
 // Ranks cannot say what 1 % is, so here the same model predicts speed over the best one's.
@@ -264,9 +264,9 @@ static float risk_of(const struct guide *guide, const struct belief *belief) {
 }
 
 size_t guide_choose(struct guide *guide, float *risk) {
-    size_t point = ledger_draw(guide->ledger, &guide->random);
+    size_t point = roster_draw(guide->roster, &guide->random);
     *risk = NAN;
-    if (guide->current.hint_count > 0 || guide->ledger->count >= RANDOM_STARTS) {
+    if (guide->current.hint_count > 0 || guide->roster->count >= RANDOM_STARTS) {
         struct belief belief;
         update_model(guide);
         believe(guide, &belief);

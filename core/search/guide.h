@@ -3,14 +3,14 @@
 // lowers the bound around them and so spreads the proposals.
 #pragma once
 
-#include "core/search/ledger.h"
+#include "core/search/roster.h"
 
 #define CLEAR_GAIN 0.01F
 
 struct guide;
 
-// Borrows both, and follows the ledger.
-struct guide *guide_create(const struct space *space, const struct ledger *ledger, uint64_t seed);
+// Borrows both, and follows the roster.
+struct guide *guide_create(const struct space *space, const struct roster *roster, uint64_t seed);
 void guide_destroy(struct guide *guide);
 void guide_add_prior(struct guide *guide, const struct observation *observations, size_t count);
 // There must be an untried point. `risk` is how many of them are expected to beat the best by

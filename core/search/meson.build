@@ -1,2 +1,2 @@
-core_sources += files('covariance.c', 'fit.c', 'guide.c', 'ledger.c', 'model.c', 'neighbour.c',
-                      'pool.c', 'prior.c', 'score.c', 'search.c')
+core_sources += files('covariance.c', 'fit.c', 'guide.c', 'model.c', 'neighbour.c', 'pool.c',
+                      'prior.c', 'roster.c', 'score.c', 'search.c')

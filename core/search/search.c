@@ -12,7 +12,7 @@
 #define RISKS_KEPT 3
 
 struct search {
-    struct ledger ledger;
+    struct roster roster;
     struct guide *guide;
     double milestone;        // the best time at the last clear gain...
     size_t milestone_trial;  // ...and when that was
@@ -23,8 +23,8 @@ struct search {
 struct search *search_create(const struct space *space, uint64_t seed) {
     struct search *search = must_calloc(1, sizeof *search);
     search->milestone = SEARCH_FAILED;
-    ledger_init(&search->ledger, space->count);
-    search->guide = guide_create(space, &search->ledger, seed);
+    roster_init(&search->roster, space->count);
+    search->guide = guide_create(space, &search->roster, seed);
     return search;
 }
 
@@ -32,7 +32,7 @@ void search_destroy(struct search *search) {
     if (!search)
         return;
     guide_destroy(search->guide);
-    ledger_clear(&search->ledger);
+    roster_clear(&search->roster);
     free(search);
 }
 
@@ -41,50 +41,50 @@ void search_add_prior(struct search *search, const struct observation *observati
 }
 
 bool search_propose(struct search *search, size_t *point) {
-    if (search->ledger.untried == 0)
+    if (search->roster.untried == 0)
         return false;
     float risk;
     *point = guide_choose(search->guide, &risk);
     guide_forget(search->guide, *point);
-    ledger_enter(&search->ledger, *point)->risk = risk;
+    roster_enter(&search->roster, *point)->risk = risk;
     return true;
 }
 
 void search_tell(struct search *search, size_t point, double time) {
     guide_forget(search->guide, point);
-    struct entry *entry = ledger_enter(&search->ledger, point);
+    struct entry *entry = roster_enter(&search->roster, point);
     // A proposal's risk covers those made after it, so it also speaks for what is still in flight.
     if (!entry->told && !isnan(entry->risk))
         search->risks[search->risk_count++ % RISKS_KEPT] = entry->risk;
-    ledger_close(&search->ledger, entry, time >= 0 ? fmax(time, 1e-30) : SEARCH_FAILED, true);
+    roster_close(&search->roster, entry, time >= 0 ? fmax(time, 1e-30) : SEARCH_FAILED, true);
     if (entry->time * (1 + CLEAR_GAIN) < search->milestone) {
         search->milestone = entry->time;
-        search->milestone_trial = search->ledger.trials;
+        search->milestone_trial = search->roster.trials;
     }
 }
 
 void search_exclude(struct search *search, size_t point) {
     guide_forget(search->guide, point);
-    struct entry *entry = ledger_find(&search->ledger, point);
+    struct entry *entry = roster_find(&search->roster, point);
     // The model was drawn to a point in flight, and would be drawn to its neighbours next.
     if (entry && isnan(entry->time))
-        ledger_close(&search->ledger, entry, SEARCH_FAILED, false);
-    ledger_drop(&search->ledger, point);
+        roster_close(&search->roster, entry, SEARCH_FAILED, false);
+    roster_drop(&search->roster, point);
 }
 
 size_t search_trials(const struct search *search) {
-    return search->ledger.trials;
+    return search->roster.trials;
 }
 
 bool search_settled(const struct search *search) {
-    const struct ledger *ledger = &search->ledger;
-    if (ledger->untried + ledger->in_flight == 0)
+    const struct roster *roster = &search->roster;
+    if (roster->untried + roster->in_flight == 0)
         return true;
     if (search->risk_count < RISKS_KEPT)
         return false;
     float risk = 0;
     for (size_t i = 0; i < RISKS_KEPT; i++)
         risk = fmaxf(risk, search->risks[i]);
-    return ledger->trials >=
+    return roster->trials >=
            2 * search->milestone_trial + PATIENCE + (size_t)(DOUBT * fminf(risk, 1));
 }

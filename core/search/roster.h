@@ -11,7 +11,7 @@ struct entry {
     float risk; // when it was proposed, the expected number of clearly better points; or NaN
 };
 
-struct ledger {
+struct roster {
     struct entry *entries; // the points proposed or told, in that order
     size_t count;
     size_t untried, in_flight, trials; // how many points are so
@@ -21,16 +21,16 @@ struct ledger {
     size_t points;
 };
 
-void ledger_init(struct ledger *ledger, size_t points);
-void ledger_clear(struct ledger *ledger);
-bool ledger_untried(const struct ledger *ledger, size_t point);
+void roster_init(struct roster *roster, size_t points);
+void roster_clear(struct roster *roster);
+bool roster_untried(const struct roster *roster, size_t point);
 // There must be an untried point.
-size_t ledger_draw(const struct ledger *ledger, struct random *random);
+size_t roster_draw(const struct roster *roster, struct random *random);
 // The point's entry, valid until the next is made, or NULL.
-struct entry *ledger_find(const struct ledger *ledger, size_t point);
+struct entry *roster_find(const struct roster *roster, size_t point);
 // The same, but makes one that is in flight where there is none.
-struct entry *ledger_enter(struct ledger *ledger, size_t point);
+struct entry *roster_enter(struct roster *roster, size_t point);
 // Gives an entry its time. Only a trial counts as told.
-void ledger_close(struct ledger *ledger, struct entry *entry, double time, bool is_trial);
+void roster_close(struct roster *roster, struct entry *entry, double time, bool is_trial);
 // Takes out an untried point, with no entry.
-void ledger_drop(struct ledger *ledger, size_t point);
+void roster_drop(struct roster *roster, size_t point);
