@@ -1,0 +1,10 @@
+foreach name : ['cache', 'headers', 'nearest', 'nvrtc', 'options', 'toolkit']
+  program = executable('test-build-' + name, 'test_' + name + '.c', 'scratch.c',
+                       dependencies: [core, cmocka])
+  test('build-' + name, program, suite: 'unit', timeout: 300,
+       depends: daemon_executables['tuned-compiler'])
+endforeach
+
+# For tests/integration/test_sandbox.py.
+executable('without', 'without.c', dependencies: core)
+executable('confined', 'confined.c', dependencies: core)
