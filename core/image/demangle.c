@@ -73,12 +73,24 @@ static bool run(struct attempt *attempt, const char *symbol, int options, timer_
     return done;
 }
 
+// With separate compilation, a static name becomes "__nv_static_N_", N characters that stand for
+// its file, "_" and the name.
+static const char *without_file_prefix(const char *symbol) {
+    const char *prefix = "__nv_static_";
+    if (strncmp(symbol, prefix, strlen(prefix)) != 0)
+        return symbol;
+    char *end;
+    size_t length = strtoul(symbol + strlen(prefix), &end, 10), left = strlen(end);
+    return left > 2 && length < left - 2 && end[length + 1] == '_' ? end + length + 2 : symbol;
+}
+
 char *demangle(const char *symbol, enum demangle_form form) {
     static const int options[] = {
         [DEMANGLE_NAME] = 0,
         [DEMANGLE_PARAMETERS] = DMGL_PARAMS | DMGL_RET_DROP,
         [DEMANGLE_FULL] = DMGL_PARAMS,
     };
+    symbol = without_file_prefix(symbol);
     size_t length = strlen(symbol);
     if (strncmp(symbol, "_Z", 2) != 0 || length > NAME_MAX_MANGLED || !fits_stack(symbol))
         return must(strdup(symbol));

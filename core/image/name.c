@@ -93,7 +93,10 @@ static char *shorten(const char *name) {
         if (text.size <= NAME_SHORT_WIDTH)
             return must(text.data);
     }
-    memcpy(text.data + NAME_SHORT_WIDTH - 3, "...", 4);
+    size_t cut = NAME_SHORT_WIDTH - 3;
+    while (cut && text.data[cut - 1] == '.')
+        cut--;
+    memcpy(text.data + cut, "...", 4);
     return text.data;
 }
 

@@ -26,6 +26,7 @@ SAVED_FILES = [
 TEXTS = [
     "_ZN6plasma7depositIdNS_4CellILi8ELi8ELi4EEEEEvPT_PKS3_i\n"
     "void ::plasma::deposit<const double, Cell<8u, (int)0x8>>(unsigned long*)",
+    "__nv_static_16__f4510a67_4_a_cu__Z4fillPf\nfill",
     "_Z5applyIZ4mainEUlfE_JRifEEvT_DpOT0_\napply",
     "ptxas error   : Entry function '_Z1kILi4EEvv' uses too much shared data "
     "(0xd800 bytes, 0xc000 max)",
@@ -70,7 +71,8 @@ def framing_seeds() -> list[bytes]:
 
 def build_images(nvcc: str, folder: Path) -> None:
     def build(source: Path, name: str, *options: str, needed: bool = True) -> None:
-        command = [nvcc, "-allow-unsupported-compiler", *options, source, "-o", folder / name]
+        command = [nvcc, "-allow-unsupported-compiler", *options, str(source)]
+        command += ["-o", str(folder / name)]
         subprocess.run(command, check=needed, stderr=None if needed else subprocess.DEVNULL)
 
     ptx = folder / "seed.ptx"

@@ -25,6 +25,7 @@ TEST(a_symbol_has_a_full_and_a_plain_name) {
     assert_name(name_demangle("_Z5saxpyPfi"), "saxpy(float*, int)");
     assert_name(name_plain(DEPOSIT), "plasma::deposit<double, plasma::Cell<8, 8, 4>>");
     assert_name(name_plain("_ZN35_GLOBAL__N__da34b9d1_4_s_cu_weights4anonEPi"), "anon");
+    assert_name(name_plain("__nv_static_16__f4510a67_4_a_cu__Z4fillPf"), "fill");
     assert_name(name_demangle("saxpy"), "saxpy");
     assert_name(name_demangle("_Znonsense"), "_Znonsense");
     assert_name(name_short("a\nb\xff"), "a?b?");
