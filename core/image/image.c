@@ -5,7 +5,7 @@
 #include "core/alloc.h"
 #include "core/image/container.h"
 #include "core/image/name.h"
-#include "core/image/roster.h"
+#include "core/image/name_set.h"
 
 static bool list_module(void *context, struct module *module, struct bytes bytes,
                         struct error *error) {
@@ -37,17 +37,17 @@ void loadable_clear(struct loadable *loadable) {
 
 static bool find_variable(const struct module *module, const char *name, char **symbol,
                           size_t *size, struct error *error) {
-    struct roster all = {0}, best = {0};
+    struct name_set all = {0}, best = {0};
     enum name_match level = NAME_UNSCOPED;
     for (size_t i = 0; i < module->variable_count; i++) {
         const struct variable *variable = &module->variables[i];
         enum name_match match = name_match(name, variable->name);
-        roster_add(&all, variable->name);
+        name_set_add(&all, variable->name);
         if (match > level)
-            roster_clear(&best);
+            name_set_clear(&best);
         if (match >= level) {
             level = match;
-            roster_add(&best, variable->name);
+            name_set_add(&best, variable->name);
             *size = variable->size;
         }
     }
@@ -56,7 +56,7 @@ static bool find_variable(const struct module *module, const char *name, char **
     if (found) {
         *symbol = must(strdup(best.names[0]));
     } else {
-        roster_list_symbols(best.count ? &best : &all, &text);
+        name_set_list_symbols(best.count ? &best : &all, &text);
         error_set(error, ERROR_INPUT,
                   best.count  ? "the symbol '%.200s' is ambiguous. It fits:%s"
                   : all.count ? "the image has no variable '%.200s'. It has:%s"
@@ -65,8 +65,8 @@ static bool find_variable(const struct module *module, const char *name, char **
                   name, buffer_text(&text));
     }
     buffer_clear(&text);
-    roster_clear(&all);
-    roster_clear(&best);
+    name_set_clear(&all);
+    name_set_clear(&best);
     return found;
 }
 

@@ -5,15 +5,15 @@
 #include "core/alloc.h"
 #include "core/image/container.h"
 #include "core/image/name.h"
-#include "core/image/roster.h"
+#include "core/image/name_set.h"
 
 struct selection {
     const char *name;
     int sm;
     bool explaining;
-    enum name_match level; // the best so far
-    struct roster matches; // the symbols at that level
-    struct roster targets; // what they are built for
+    enum name_match level;   // the best so far
+    struct name_set matches; // the symbols at that level
+    struct name_set targets; // what they are built for
     struct loadable *loadable;
     int rank;     // of the module in `loadable`; 0 for none
     bool clashes; // an equally good module has other code under the same symbol
@@ -67,8 +67,8 @@ static bool consider(struct selection *selection, struct module *module, size_t 
 static void restart(struct selection *selection, enum name_match level) {
     selection->level = level;
     selection->rank = 0;
-    roster_clear(&selection->matches);
-    roster_clear(&selection->targets);
+    name_set_clear(&selection->matches);
+    name_set_clear(&selection->targets);
 }
 
 static bool visit(void *context, struct module *module, struct bytes bytes, struct error *error) {
@@ -84,8 +84,8 @@ static bool visit(void *context, struct module *module, struct bytes bytes, stru
             restart(selection, match);
         if (match < selection->level)
             continue;
-        roster_add(&selection->matches, kernel->name);
-        roster_add(&selection->targets, kernel->arch);
+        name_set_add(&selection->matches, kernel->name);
+        name_set_add(&selection->targets, kernel->arch);
         best = i;
     }
     bool usable = best != SIZE_MAX && selection->level >= NAME_UNSCOPED &&
@@ -103,7 +103,7 @@ static bool explain(const struct selection *selection, struct error *error) {
     } else if (selection->level >= NAME_UNSCOPED && selection->matches.count == 1) {
         char *brief = name_short(selection->matches.names[0]);
         buffer_printf(&text, "the image has no code for this GPU: it holds %s for ", brief);
-        roster_join(&selection->targets, &text);
+        name_set_join(&selection->targets, &text);
         buffer_printf(&text, ", and sm_%d is needed. Compile it with -arch=sm_%d.", selection->sm,
                       selection->sm);
         free(brief);
@@ -119,7 +119,7 @@ static bool explain(const struct selection *selection, struct error *error) {
                                 "explicitly, or give the source. The image has:"
                               : "the image has no kernel '%.300s'. It has:",
                           name);
-        roster_list_symbols(&selection->matches, &text);
+        name_set_list_symbols(&selection->matches, &text);
     }
     error_set(error, ERROR_INPUT, "%s", buffer_text(&text));
     buffer_clear(&text);
