@@ -22,7 +22,7 @@ struct survey {
     struct nvcc_settings settings;
     const struct toolkit *toolkit;
     struct hasher *hasher;
-    json_t *seen;  // the set of paths
+    struct inputs *inputs;
     bool computed; // a header's name comes from a macro
 };
 
@@ -45,10 +45,9 @@ static bool add_file(struct survey *survey, const char *name) {
         return true;
     char *path = path_join(survey->settings.folder, name), *real = realpath(path, NULL);
     bool ok = real != NULL;
-    if (ok && !is_system_file(survey->toolkit, real) && !json_object_get(survey->seen, real)) {
+    if (ok && !is_system_file(survey->toolkit, real) && inputs_add(survey->inputs, real)) {
         struct buffer text = {0};
         struct error ignored;
-        json_object_set_new_nocheck(survey->seen, real, json_true());
         ok = buffer_read_file(&text, real, HEADERS_MAX_BYTES, &ignored);
         hasher_add(survey->hasher, buffer_text(&text), text.size);
         look_for_computed(survey, buffer_text(&text), text.size);
@@ -168,15 +167,15 @@ static bool add_options(struct survey *survey) {
 }
 
 struct hash nvcc_fingerprint(const struct nvcc_settings *settings, const struct toolkit *toolkit,
-                             const struct bundle *bundle) {
+                             const struct bundle *bundle, struct inputs *inputs) {
     struct hasher hasher;
     hasher_start(&hasher, "nvcc");
     hasher_add_hash(&hasher, toolkit_stamp(toolkit));
     headers_hash(&hasher, bundle);
-    struct survey survey = {*settings, toolkit, &hasher, must(json_object())};
+    struct survey survey = {*settings, toolkit, &hasher, inputs};
     survey.settings.arch = NULL;
+    survey.settings.inputs = NULL;
     bool certain = add_options(&survey) && add_files(&survey, bundle);
-    json_decref(survey.seen);
     struct hash hash = hasher_finish(&hasher);
     if (!certain)
         randombytes_buf(hash.bytes, sizeof hash.bytes);

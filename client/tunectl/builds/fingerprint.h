@@ -6,6 +6,6 @@
 
 // Covers the toolkit, the options, the bundle's sources and headers, and each other file outside
 // the system and the toolkit that the preprocessor reads. Where those cannot be listed, it is
-// random.
+// random. The files are added to `inputs`.
 struct hash nvcc_fingerprint(const struct nvcc_settings *settings, const struct toolkit *toolkit,
-                             const struct bundle *bundle);
+                             const struct bundle *bundle, struct inputs *inputs);

@@ -18,12 +18,17 @@ struct local_compiler_state {
     const struct toolkit *toolkit;
     const char *default_file;
     struct hash fingerprint;
+    struct inputs inputs;
 };
 
 static struct nvcc_settings nvcc_settings(const struct local_compiler_state *state,
                                           const char *arch) {
-    return (struct nvcc_settings){state->toolkit->nvcc, state->source.request, state->source.folder,
-                                  state->default_file, arch};
+    return (struct nvcc_settings){state->toolkit->nvcc,
+                                  state->source.request,
+                                  state->source.folder,
+                                  state->default_file,
+                                  arch,
+                                  &state->inputs};
 }
 
 static struct nvrtc_settings nvrtc_settings(const struct local_compiler_state *state,
@@ -83,7 +88,8 @@ bool local_compiler_open_as(struct local_compiler *compiler, const struct local_
     compiler->nvcc = choice != COMPILER_NVRTC && state->toolkit->nvcc;
     if (compiler->nvcc) {
         struct nvcc_settings settings = nvcc_settings(state, NULL);
-        state->fingerprint = nvcc_fingerprint(&settings, state->toolkit, source->bundle);
+        state->fingerprint =
+            nvcc_fingerprint(&settings, state->toolkit, source->bundle, &state->inputs);
     } else {
         struct nvrtc_settings settings = nvrtc_settings(state, NULL);
         state->fingerprint = nvrtc_fingerprint(&settings);
@@ -118,8 +124,10 @@ struct builder *local_compiler_builder(const struct local_compiler *compiler, co
 }
 
 void local_compiler_close(struct local_compiler *compiler) {
-    if (compiler->state)
+    if (compiler->state) {
         toolkits_clear(&compiler->state->toolkits);
+        inputs_clear(&compiler->state->inputs);
+    }
     free(compiler->state);
     *compiler = (struct local_compiler){0};
 }

@@ -66,7 +66,14 @@ static bool collect(struct builder *builder, struct build *build) {
         if (!command->pid || nvcc_command_read(command))
             continue;
         outbox_unwatch(&nvcc->outbox, command->fd);
-        outbox_put(&nvcc->outbox, nvcc_command_finish(command, false));
+        struct build done = nvcc_command_finish(command, false);
+        const char *edited = nvcc->settings.inputs ? inputs_changed(nvcc->settings.inputs) : NULL;
+        if (edited) {
+            build_clear(&done);
+            done =
+                build_interrupted(done.id, "%s was changed during the job. Run it again.", edited);
+        }
+        outbox_put(&nvcc->outbox, done);
     }
     start_queued(nvcc);
     return outbox_take(&nvcc->outbox, build);

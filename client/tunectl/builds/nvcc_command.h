@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "client/tunectl/builds/inputs.h"
 #include "core/build/builder.h"
 
 struct nvcc_settings {
@@ -12,6 +13,7 @@ struct nvcc_settings {
     const char *default_file;      // for a variant that names none
     // "sm_90". With NULL nothing is compiled: a build's image is the make rule of `nvcc -M`.
     const char *arch;
+    const struct inputs *inputs; // a build fails if one of them has changed; may be NULL
 };
 
 // With a `pid` of 0 nothing runs.
