@@ -14,7 +14,7 @@
 #include "proto/buffer.h"
 
 #define MAX_FILE_BYTES (1 << 20)
-#define MAX_SECONDS 1e9
+#define MAX_SECONDS 1e8
 #define MAX_COUNT 1e9
 #define MAX_BYTES 1e18
 

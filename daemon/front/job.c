@@ -35,7 +35,6 @@ struct job *job_create(struct call *call, const struct options *options, const c
     *job = (struct job){.service = service,
                         .user = call->user,
                         .id = ++service->last_job,
-                        .references = 1,
                         .options = *options,
                         .parameters = json_incref(call->parameters),
                         .charged = call->payload_size + call->weight,
@@ -54,13 +53,8 @@ struct job *job_create(struct call *call, const struct options *options, const c
     return job;
 }
 
-struct job *job_hold(struct job *job) {
-    job->references++;
-    return job;
-}
-
-void job_release(struct job *job) {
-    if (--job->references)
+static void free_when_unused(struct job *job) {
+    if (job->finds)
         return;
     free(job->digest);
     free(job->key);
@@ -75,6 +69,7 @@ void job_enter(struct job *job, enum job_state state) {
         job->queue_s += now - job->entered;
     job->state = state;
     job->entered = now;
+    runner_watch(job);
     scheduler_wake(job->service);
 }
 
@@ -134,9 +129,11 @@ static void use_finding(struct job *job, json_t *answer, const struct error *err
 
 static void on_found(void *context, json_t *answer, const struct error *error) {
     struct job *job = context;
-    if (--job->finds == 0 && (job->state == JOB_CHECKING || job->state == JOB_MATCHING))
+    job->finds--;
+    if (job->state == JOB_ENDED)
+        free_when_unused(job);
+    else if (!job->finds && (job->state == JOB_CHECKING || job->state == JOB_MATCHING))
         use_finding(job, answer, error);
-    job_release(job);
 }
 
 static void find(struct job *job) {
@@ -150,7 +147,7 @@ static void find(struct job *job) {
     options_shape_query(&job->options, &query);
     job->asked_summary = query.summary;
     job->finds++;
-    store_find(job->service->store, &query, on_found, job_hold(job));
+    store_find(job->service->store, &query, on_found, job);
 }
 
 void job_begin(struct job *job) {
@@ -215,14 +212,12 @@ static void on_saved(void *context, json_t *answer, const struct error *error) {
         job_fail(job, error);
     else
         answer_result(job, json_object_get(answer, "result"), OUTCOME_TUNED);
-    job_release(job);
 }
 
 void job_store(struct job *job, json_t *result, int image) {
     job_enter(job, JOB_STORING);
     store_save(job->service->store, job->user->uid, result,
-               json_incref(json_object_get(job->parameters, "request")), image, on_saved,
-               job_hold(job));
+               json_incref(json_object_get(job->parameters, "request")), image, on_saved, job);
 }
 
 void job_let_go(struct job *job, bool cleanly) {
@@ -308,5 +303,5 @@ void job_end(struct job *job, enum outcome outcome, const char *details) {
     job->user->input.used -= job->charged;
     job->user->jobs--;
     service_trim_soon(service);
-    job_release(job);
+    free_when_unused(job);
 }

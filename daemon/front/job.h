@@ -1,6 +1,6 @@
 // One request on its way to an answer, and the calls that wait for it, which are all one user's.
-// A job ends exactly once, in job_end(), which logs it. Its memory lasts until the store and the
-// threads have called back.
+// A job ends exactly once, in job_end(), which logs it. It is then freed, unless a lookup in the
+// store has yet to call back. From JOB_STORING on, nothing but its own answer can end it.
 #pragma once
 
 #include <sys/queue.h>
@@ -36,7 +36,6 @@ struct job {
     struct user *user;
     int64_t id;
     enum job_state state;
-    unsigned references;
     struct calls waiters;
     size_t waiter_count;
 
@@ -71,8 +70,6 @@ TAILQ_HEAD(jobs, job);
 struct job *job_create(struct call *call, const struct options *options, const char *digest,
                        const struct gpu *gpu);
 void job_begin(struct job *job);
-struct job *job_hold(struct job *job);
-void job_release(struct job *job);
 void job_enter(struct job *job, enum job_state state);
 
 // What the runner reports. The texts and `candidates` are borrowed; `result` and `image` are given

@@ -56,15 +56,14 @@ static bool on_need_gpu(struct job *job, json_t *message, struct error *error) {
     (void)message;
     if (job->options.mode == MODE_LOOKUP || (job->state != JOB_PREPARING && !job->gpu))
         return out_of_turn("need_gpu", error);
-    if (job->state == JOB_PREPARING)
-        job_enter(job, JOB_QUEUED);
-    else if (++job->idle_losses <= MAX_IDLE_LOSSES)
-        gpu_replace_worker(job->gpu);
-    else
+    if (job->gpu && ++job->idle_losses > MAX_IDLE_LOSSES)
         return failure(error, ERROR_FAILED,
                        "%d workers in a row ended before the job got any further. Check that "
                        "nvidia-smi works, and see the service's log",
                        MAX_IDLE_LOSSES);
+    if (job->gpu)
+        gpu_replace_worker(job->gpu);
+    job_enter(job, job->gpu ? JOB_RUNNING : JOB_QUEUED);
     return true;
 }
 
@@ -201,17 +200,16 @@ static bool check_time(const struct job *job, struct error *error) {
 }
 
 static void on_message(void *owner, const char *type, json_t *message) {
-    struct job *job = job_hold(owner);
+    struct job *job = owner;
     struct error error;
     size_t i = 0;
     while (i < COUNT_OF(handlers) && strcmp(handlers[i].type, type) != 0)
         i++;
-    if (i < COUNT_OF(handlers) ? handlers[i].handle(job, message, &error) && check_time(job, &error)
-                               : out_of_turn(type, &error))
-        runner_watch(job);
-    else
+    runner_watch(job);
+    if (!check_time(job, &error) ||
+        !(i < COUNT_OF(handlers) ? handlers[i].handle(job, message, &error)
+                                 : out_of_turn(type, &error)))
         job_fail(job, &error);
-    job_release(job);
 }
 
 static void recover(struct job *job, const char *how) {
@@ -285,7 +283,6 @@ void runner_start(struct job *job) {
     }
     child_send(job->runner, start_message(job), payload);
     job_enter(job, options_are_keyed(&job->options) ? JOB_IDENTIFYING : JOB_PREPARING);
-    runner_watch(job);
 }
 
 static json_t *array_or_empty(json_t *array) {
@@ -301,7 +298,6 @@ void runner_continue(struct job *job, json_t *found) {
                          array_or_empty(json_object_get(found, "related"))),
                -1);
     job_enter(job, JOB_PREPARING);
-    runner_watch(job);
     if (job->options.mode == MODE_TUNE)
         scheduler_expect(job);
 }

@@ -10,5 +10,5 @@ void runner_start(struct job *job);
 void runner_continue(struct job *job, json_t *found);
 // `socket` is given up.
 void runner_give_gpu(struct job *job, int socket);
-// Gives the runner, which is at work, its full time until the next message.
+// Sets the watchdog anew. It stands still while the runner waits for the front.
 void runner_watch(struct job *job);
