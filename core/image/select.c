@@ -52,8 +52,8 @@ static bool consider(struct selection *selection, struct module *module, size_t 
         return false;
     struct hash code = module_hash(module, index);
     if (rank == selection->rank) {
-        selection->clashes |= !module->target.ptx && !hash_equal(code, loadable->code) &&
-                              !is_template(loadable->kernel.name);
+        selection->clashes |=
+            !hash_equal(code, loadable->code) && !is_template(loadable->kernel.name);
         return true;
     }
     loadable_clear(loadable);
