@@ -26,13 +26,15 @@ def section(text: str) -> Iterator[str]:
         yield ""
         in_flag = False
         for line in paragraph.splitlines():
-            if flag := re.fullmatch(r" {1,6}(-\S+(?: \S+)*)(?:  +(.*))?", line):
+            if flag := re.fullmatch(r" {1,6}((?:-\S+(?: \S+)?, )*-\S+(?: \S+)?)(?: +(.*))?", line):
                 in_flag = True
                 yield f"\n*{escape(flag[1])}*"
                 if flag[2]:
                     yield f"\t{escape(flag[2])}"
             else:
-                in_flag = in_flag and line.startswith(" ")
+                if in_flag and not line.startswith(" "):
+                    in_flag = False
+                    yield ""
                 yield "\t" * in_flag + escape(line.strip())
     yield ""
 
