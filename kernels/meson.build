@@ -17,3 +17,9 @@ ops_fatbin = custom_target(
             '-allow-unsupported-compiler', '-I', meson.project_source_root(), '@INPUT@',
             '-o', '@OUTPUT@'],
 )
+ops_source = custom_target(
+  'ops-fatbin.c',
+  input: ops_fatbin,
+  output: 'ops-fatbin.c',
+  command: [find_program('embed.py'), 'ops_fatbin', '@INPUT@', '@OUTPUT@'],
+)

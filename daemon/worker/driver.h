@@ -35,7 +35,6 @@
     X(module_global, cuModuleGetGlobal_v2, (CUdeviceptr *, size_t *, CUmodule, const char *)) \
     X(function_get, cuFuncGetAttribute, (int *, CUfunction_attribute, CUfunction)) \
     X(function_set, cuFuncSetAttribute, (CUfunction, CUfunction_attribute, int)) \
-    X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *, CUfunction, int, size_t)) \
     X(launch, cuLaunchKernel, (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, \
                                unsigned, unsigned, CUstream, void **, void **)) \
     X(launch_cooperative, cuLaunchCooperativeKernel, (CUfunction, unsigned, unsigned, unsigned, \

@@ -1,0 +1,97 @@
+#include "daemon/worker/devices.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "core/alloc.h"
+
+#define MAX_SLICES 128
+#define PREFIX_LENGTH 4 // of "GPU-" and "MIG-"
+
+static bool read_uuid(const struct driver *driver, int ordinal, CUdevice *device,
+                      char text[NVML_UUID_SIZE]) {
+    CUuuid uuid;
+    if (driver->device_get(device, ordinal) || driver->device_uuid(&uuid, *device))
+        return false;
+    char *at = stpcpy(text, "GPU-");
+    for (int i = 0; i < 16; i++)
+        at += sprintf(at, "%s%02x", i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "",
+                      (unsigned char)uuid.bytes[i]);
+    return true;
+}
+
+// The driver gives a slice's UUID without saying that it is one.
+static bool same_uuid(const char *a, const char *b) {
+    return strlen(a) > PREFIX_LENGTH && strlen(b) > PREFIX_LENGTH &&
+           strcasecmp(a + PREFIX_LENGTH, b + PREFIX_LENGTH) == 0;
+}
+
+static json_t *describe_device(const struct driver *driver, int ordinal, const json_t *slices) {
+    CUdevice device;
+    char uuid[NVML_UUID_SIZE], name[256] = "", arch[32];
+    int major, minor, sm_count;
+    size_t memory;
+    if (!read_uuid(driver, ordinal, &device, uuid) ||
+        driver->device_name(name, sizeof name - 1, device) ||
+        driver->device_memory(&memory, device) ||
+        driver->device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device) ||
+        driver->device_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device) ||
+        driver->device_attribute(&sm_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device))
+        return NULL;
+    for (size_t i = 0; i < json_array_size(slices); i++)
+        if (same_uuid(uuid, json_string_value(json_array_get(slices, i))))
+            snprintf(uuid, sizeof uuid, "%s", json_string_value(json_array_get(slices, i)));
+    snprintf(arch, sizeof arch, "sm_%d%d", major, minor);
+    utf8_repair(name);
+    return must(json_pack("{ss ss ss si sI}", "uuid", uuid, "name", name, "arch", arch, "sm_count",
+                          sm_count, "memory", (json_int_t)memory));
+}
+
+static void read_driver_version(const struct driver *driver, const struct nvml *nvml,
+                                char text[80]) {
+    if (nvml_driver_version(nvml, text, 80))
+        return;
+    FILE *file = fopen("/sys/module/nvidia/version", "re");
+    bool found = file && fscanf(file, "%79[0-9.]", text) == 1;
+    if (file)
+        fclose(file);
+    int version = 0;
+    if (!found) {
+        driver->version(&version);
+        snprintf(text, 80, "cuda-%d.%d", version / 1000, version % 1000 / 10);
+    }
+}
+
+json_t *devices_describe(const struct driver *driver, const struct nvml *nvml,
+                         struct error *error) {
+    char uuids[MAX_SLICES][NVML_UUID_SIZE], version[80];
+    json_t *slices = must(json_array()), *devices = must(json_array());
+    size_t slice_count = nvml_slices(nvml, uuids, MAX_SLICES);
+    for (size_t i = 0; i < slice_count; i++)
+        json_array_append_new(slices, json_string(uuids[i]));
+    int count = 0;
+    driver->device_count(&count);
+    for (int i = 0; i < count; i++) // one that cannot be read is left out
+        json_array_append_new(devices, describe_device(driver, i, slices));
+    read_driver_version(driver, nvml, version);
+    json_t *message = must(json_pack("{ss ss so so}", "type", "devices", "driver", version,
+                                     "devices", devices, "slices", slices));
+    if (json_array_size(devices))
+        return message;
+    json_decref(message);
+    error_set(error, ERROR_UNAVAILABLE,
+              "no GPU: the driver counts %d, but describes none. Check `nvidia-smi`.", count);
+    return NULL;
+}
+
+bool devices_find(const struct driver *driver, const char *uuid, CUdevice *device,
+                  struct error *error) {
+    int count = 0;
+    char found[NVML_UUID_SIZE];
+    driver->device_count(&count);
+    for (int i = 0; i < count; i++)
+        if (read_uuid(driver, i, device, found) && same_uuid(found, uuid))
+            return true;
+    return failure(error, ERROR_UNAVAILABLE, "no GPU: %s is gone. Check `nvidia-smi -L`.", uuid);
+}

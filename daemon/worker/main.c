@@ -1,0 +1,76 @@
+// tuned-worker: holds one GPU's context. docs/architecture.md lists its messages.
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/alloc.h"
+#include "core/sandbox/sandbox.h"
+#include "daemon/worker/devices.h"
+#include "daemon/worker/serve.h"
+#include "proto/channel.h"
+#include "proto/clock.h"
+
+#define FRONT_FD 3
+#define MESSAGE_LIMIT 65536
+
+static bool open_gpu(struct worker *worker, const char *uuid, bool allow_mps, struct error *error) {
+    if (worker->bench.arena.gpu)
+        return true;
+    CUdevice device;
+    if (!devices_find(&worker->gpu.driver, uuid, &device, error) ||
+        !gpu_open(&worker->gpu, device, allow_mps, error))
+        return false;
+    nvml_select(&worker->nvml, uuid);
+    worker->bench.arena.gpu = &worker->gpu;
+    return watchdog_start(&worker->watchdog, worker->gpu.signals, error);
+}
+
+// False with no error when the worker should just end.
+static bool obey(struct worker *worker, struct channel *front, json_t *order, struct error *error) {
+    const char *type = "", *uuid = "";
+    int allow_mps = 0;
+    json_unpack(order, "{ss s?s s?b}", "type", &type, "uuid", &uuid, "allow_mps", &allow_mps);
+    if (strcmp(type, "open") == 0)
+        return open_gpu(worker, uuid, allow_mps, error);
+    int session = channel_take_fd(front);
+    if (strcmp(type, "serve") != 0 || session < 0 || !worker->bench.arena.gpu)
+        return failure(error, ERROR_FAILED, "the worker got `%s` out of turn", type);
+    bool fit = serve(worker, session);
+    close(session);
+    return fit &&
+           channel_send_new(front, json_pack("{ss}", "type", "idle"), -1, NO_DEADLINE, error);
+}
+
+static bool start(struct worker *worker, struct channel *front, int argc, char **argv,
+                  struct error *error) {
+    // The driver's cache of compiled PTX would be shared between users, and a kernel's printf()
+    // does not belong in the service's log.
+    setenv("CUDA_CACHE_DISABLE", "1", 1);
+    must(freopen("/dev/null", "w", stdout));
+    struct confinement confinement;
+    if (!sandbox_start_child(argc, argv, &confinement, error) ||
+        !sandbox_confine(&confinement, error) || !driver_open(&worker->gpu.driver, error))
+        return false;
+    nvml_open(&worker->nvml);
+    json_t *devices = devices_describe(&worker->gpu.driver, &worker->nvml, error);
+    return devices && channel_send_new(front, devices, -1, NO_DEADLINE, error);
+}
+
+int main(int argc, char **argv) {
+    struct worker *worker = must_calloc(1, sizeof *worker);
+    struct error error = {0}, ignored;
+    struct channel front;
+    channel_init(&front, FRONT_FD, MESSAGE_LIMIT);
+    for (bool going = start(worker, &front, argc, argv, &error); going;) {
+        json_t *order = channel_receive(&front, NO_DEADLINE, &ignored);
+        going = order && obey(worker, &front, order, &error);
+        json_decref(order);
+    }
+    if (error.kind != ERROR_NONE)
+        channel_send_new(&front,
+                         json_pack("{ss ss ss}", "type", "failed", "error", error_name(error.kind),
+                                   "message", error.message),
+                         -1, NO_DEADLINE, &ignored);
+    // Without the driver's exit handlers, which can hang on a context that has faulted.
+    _exit(error.kind != ERROR_NONE);
+}

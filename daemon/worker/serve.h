@@ -1,0 +1,16 @@
+// Answers one runner's requests.
+#pragma once
+
+#include "daemon/worker/batch.h"
+#include "daemon/worker/nvml.h"
+#include "daemon/worker/watchdog.h"
+
+struct worker {
+    struct gpu gpu;
+    struct nvml nvml;
+    struct bench bench;
+    struct watchdog watchdog;
+};
+
+// Returns when the runner closes `session`: true if the context is fit for another job.
+bool serve(struct worker *worker, int session);
