@@ -3,8 +3,8 @@
 daemon_programs = {}
 subdir('store')
 subdir('front')
-subdir('runner')
 subdir('worker')
+subdir('runner')
 subdir('compiler')
 
 daemon_executables = {}

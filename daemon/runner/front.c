@@ -1,0 +1,147 @@
+#include "daemon/runner/front.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/alloc.h"
+#include "proto/clock.h"
+#include "proto/memfile.h"
+
+#define FRONT_FD 3
+#define MESSAGE_LIMIT ((size_t)1 << 30)
+#define PROGRESS_INTERVAL_S 0.1
+#define MAX_CLIENT_PARALLELISM 256
+
+void front_open(struct front *front) {
+    *front = (struct front){.phase = ""};
+    channel_init(&front->channel, FRONT_FD, MESSAGE_LIMIT);
+}
+
+void front_close(struct front *front) {
+    while (front->build_count)
+        build_clear(&front->builds[--front->build_count]);
+    free(front->builds);
+    channel_close(&front->channel);
+}
+
+void front_send(struct front *front, const char *type, json_t *fields,
+                const struct buffer *payload) {
+    struct error error;
+    json_t *message = fields ? fields : must(json_object());
+    json_object_set_new(message, "type", json_string(type));
+    int fd = payload ? memfile_from(payload->data, payload->size, &error) : -1;
+    if (payload)
+        json_object_set_new(message, "payload", json_true());
+    if ((payload && fd < 0) || !channel_send_new(&front->channel, message, fd, NO_DEADLINE, &error))
+        _exit(1);
+    if (fd >= 0)
+        close(fd);
+}
+
+static void append_text(struct buffer *buffer, const json_t *text) {
+    buffer_append(buffer, json_string_value(text), json_string_length(text));
+}
+
+static void keep_build(struct front *front, const json_t *message) {
+    front->builds = must_grow(front->builds, front->build_count, sizeof *front->builds);
+    struct build *build = &front->builds[front->build_count++];
+    build->id = (size_t)json_integer_value(json_object_get(message, "id"));
+    append_text(&build->symbol, json_object_get(message, "symbol"));
+    append_text(&build->log, json_object_get(message, "log"));
+    if (!json_is_true(json_object_get(message, "payload")))
+        return;
+    int fd = channel_take_fd(&front->channel);
+    struct mapping image = {0};
+    struct error error;
+    build->ok = memfile_map(fd, &image, &error);
+    buffer_append(&build->image, image.data, image.size);
+    memfile_unmap(&image);
+    if (fd >= 0)
+        close(fd);
+}
+
+static bool has_type(const json_t *message, const char *type) {
+    const char *found = json_string_value(json_object_get(message, "type"));
+    return found && strcmp(found, type) == 0;
+}
+
+// NULL when the deadline passes.
+static json_t *receive(struct front *front, double deadline) {
+    struct error error;
+    json_t *message = channel_receive(&front->channel, deadline, &error);
+    if (!message && error.kind != ERROR_TIMEOUT)
+        _exit(1);
+    if (has_type(message, "built"))
+        keep_build(front, message);
+    return message;
+}
+
+json_t *front_await(struct front *front, const char *type, int *fd) {
+    for (;;) {
+        json_t *message = receive(front, NO_DEADLINE);
+        if (has_type(message, type)) {
+            if (fd)
+                *fd = channel_take_fd(&front->channel);
+            return message;
+        }
+        json_decref(message);
+    }
+}
+
+void front_progress(struct front *front, struct progress progress) {
+    double now = clock_now();
+    if (strcmp(progress.phase, front->phase) == 0 &&
+        now - front->progress_sent < PROGRESS_INTERVAL_S)
+        return;
+    front->phase = progress.phase;
+    front->progress_sent = now;
+    json_t *fields =
+        must(json_pack("{ss sI sI}", "phase", progress.phase, "done", (json_int_t)progress.done,
+                       "total", (json_int_t)progress.total));
+    if (progress.best_us > 0)
+        json_object_set_new(fields, "best_us", json_real(progress.best_us));
+    if (progress.baseline_us > 0)
+        json_object_set_new(fields, "baseline_us", json_real(progress.baseline_us));
+    front_send(front, "progress", fields, NULL);
+}
+
+static void submit(struct builder *builder, size_t id, const struct variant *variant) {
+    struct front *front = (struct front *)builder;
+    json_t *defines = must(json_array());
+    for (size_t i = 0; i < variant->define_count; i++)
+        json_array_append_new(defines, json_string(variant->defines[i]));
+    front_send(front, "build",
+               must(json_pack("{sI ss ss ss so sI}", "id", (json_int_t)id, "arch", front->arch,
+                              "file", variant->file, "name", variant->name, "defines", defines,
+                              "max_registers", (json_int_t)variant->max_registers)),
+               NULL);
+}
+
+static bool collect(struct builder *builder, struct build *build) {
+    struct front *front = (struct front *)builder;
+    for (json_t *message; !front->build_count && (message = receive(front, 0));)
+        json_decref(message);
+    if (!front->build_count)
+        return false;
+    *build = front->builds[--front->build_count];
+    return true;
+}
+
+static void destroy(struct builder *builder) {
+    (void)builder; // it lasts as long as its front
+}
+
+struct builder *front_builder(struct front *front, const char *arch, size_t parallelism) {
+    front->arch = arch;
+    front->builder = (struct builder){
+        .parallelism = parallelism < 1                        ? 1
+                       : parallelism > MAX_CLIENT_PARALLELISM ? MAX_CLIENT_PARALLELISM
+                                                              : parallelism,
+        .fd = front->channel.fd,
+        .submit = submit,
+        .collect = collect,
+        .destroy = destroy,
+    };
+    return &front->builder;
+}
