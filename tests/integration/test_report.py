@@ -6,6 +6,7 @@ import shutil
 from html.parser import HTMLParser
 
 import pytest
+
 from harness import Mode, by_block, scripted
 
 MARKUP = "<script>document.title='ran'</script>\"'><img src=x>&amp;\x1b[2J"

@@ -7,6 +7,7 @@ import socket
 import subprocess
 
 import pytest
+
 from harness import Mode, by_block, scripted, statuses, wait_for
 
 PATH = f"{os.environ['PATH']}:/usr/sbin"
@@ -171,6 +172,12 @@ def test_a_set_of_requests_is_merged_around_a_failed_one(site, slurm, daemon):
     for task in (2, 1, 0):
         site.tunectl(*backwards, "import", f"run/task-{task}.jsonl")
     assert site.tunectl(*backwards, "export").stdout == daemon.tunectl("export").stdout
+
+
+def test_shards_that_run_out_of_budget_give_a_partial_result(site, slurm):
+    status = slurm.json("submit", large_request(site), "--shards", 2, "--budget", 3, "--wait")
+    assert status["results"][0]["search"]["effort"] == "partial"
+    assert 3 < status["results"][0]["search"]["tried"] <= 7
 
 
 def test_shards_from_different_gpus_are_not_merged(site, slurm):

@@ -114,7 +114,8 @@ static void add_contender(struct buffer *out, const char *role, const struct can
     buffer_printf(out, "<td class=track><div class=\"bar %s\" style=\"width:%.1f%%\"></div>", role,
                   slower > 0 ? 100 * candidate->time_us / slower : 0);
     buffer_printf(out, "<td class=n>%s<td class=n>", format_time(candidate->time_us).text);
-    buffer_printf(out, candidate->samples > 1 ? "%.1f%%" : "", 100 * candidate->spread);
+    if (candidate->samples > 1)
+        buffer_printf(out, "%.1f%%", 100 * candidate->spread);
     buffer_printf(out, "<td class=n>%" PRId64 "<td class=n>%d<td class=n>%.0f%%<td>",
                   candidate->shared, candidate->registers, 100 * candidate->occupancy);
     html_text(out, candidate->limiter);

@@ -62,7 +62,7 @@ static void print_chart(const struct result *result, const char *name, struct gr
         table_cell(&table, "%s", buffer_text(&bar));
         table_style(&table, winner ? STYLE_GOOD : STYLE_DIM);
         table_cell(&table, "%s", timed ? format_time(best->time_us).text : "");
-        table_cell(&table, timed ? "%.2f×" : "", timed ? best->time_us / result->best.time_us : 0);
+        table_number(&table, "%.2f×", timed ? best->time_us / result->best.time_us : 0);
         table_cell(&table, "%s", buffer_text(&note));
         table_style(&table, winner ? STYLE_GOOD : timed ? STYLE_PLAIN : STYLE_WARNING);
         buffer_clear(&bar);
@@ -116,8 +116,8 @@ static void print_candidates(const struct result *result) {
         table_cell(&table, "%s", status_name(candidate->status));
         table_cell(&table, "%s",
                    candidate->time_us > 0 ? format_time(candidate->time_us).text : "");
-        table_cell(&table, candidate->samples ? "%d" : "", candidate->samples);
-        table_cell(&table, candidate->occupancy > 0 ? "%.0f%%" : "", 100 * candidate->occupancy);
+        table_number(&table, "%.0f", candidate->samples);
+        table_number(&table, "%.0f%%", 100 * candidate->occupancy);
         table_cell(&table, "%.*s", (int)strcspn(reason, "\n"), reason);
         buffer_clear(&text);
     }

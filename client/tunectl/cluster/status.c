@@ -1,6 +1,5 @@
 #include "client/tunectl/cluster/status.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -94,8 +93,10 @@ static void print_steps(const struct manifest *manifest, const enum step_state *
         bool is_task = row < manifest_tasks(manifest);
         table_cell(&table, is_task ? "%zu" : "merge", row);
         table_cell(&table, "%s", is_task ? manifest->requests[row / manifest->shards].path : "");
-        table_cell(&table, is_task && manifest->shards > 1 ? "%zu of %" PRId64 : "",
-                   (size_t)(row % manifest->shards + 1), manifest->shards);
+        if (is_task && manifest->shards > 1)
+            table_cell(&table, "%zu", (size_t)(row % manifest->shards));
+        else
+            table_cell(&table, "%s", "");
         table_cell(&table, "%s", state_names[states[row]]);
         table_style(&table, states[row] == STEP_FAILED ? STYLE_BAD : STYLE_PLAIN);
     }

@@ -121,7 +121,14 @@ static bool same_device(json_t *first, json_t *other, size_t step, struct error 
     return false;
 }
 
-// Returns the first shard's result, with the candidates that any shard tried.
+static bool is_partial(const json_t *result) {
+    const char *effort =
+        json_string_value(json_object_get(json_object_get(result, "search"), "effort"));
+    return effort && strcmp(effort, effort_name(EFFORT_PARTIAL)) == 0;
+}
+
+// Returns the first shard's result, with the candidates that any shard tried, and with the `search`
+// of one that ran out of budget, if any did.
 static json_t *join_shards(const struct manifest *manifest, size_t request, struct error *error) {
     json_t *first = NULL, *tried = must(json_array()), *candidate;
     bool ok = true;
@@ -130,6 +137,8 @@ static json_t *join_shards(const struct manifest *manifest, size_t request, stru
         json_t *result = step_read(manifest, task, error);
         first = first ? first : json_incref(result);
         ok = result && same_device(first, result, task, error);
+        if (is_partial(result))
+            json_object_set(first, "search", json_object_get(result, "search"));
         size_t i;
         json_array_foreach (json_object_get(result, "candidates"), i, candidate) {
             const char *status = json_string_value(json_object_get(candidate, "status"));
@@ -154,8 +163,9 @@ static bool merge_shards(struct cli *cli, const struct manifest *manifest, size_
     }
     char *text = json_dumps(json_object_get(joined, "candidates"), JSON_COMPACT);
     text = text ? text : must(strdup("[]"));
+    // A merge searches nothing: a budget only marks its result as partial.
     const struct submit_options options = {
-        .merge = CANDIDATES_FILE, .force = true, .exhaustive = manifest->exhaustive};
+        .merge = CANDIDATES_FILE, .force = true, .budget = is_partial(joined) ? INT32_MAX : 0};
     struct outcome outcome = {0};
     bool ok =
         bundle_add(&loaded.bundle, CANDIDATES_FILE, FILE_DATA, text, strlen(text), text, error) &&
