@@ -25,3 +25,7 @@ proto_sources += files(
   'space.c',
   'spelling.c',
 )
+
+if with_service
+  install_data('request.schema.json', install_dir: get_option('datadir') / 'gpu-tuned')
+endif

@@ -1,0 +1,214 @@
+"""Requests as people save and type them, through `tunectl request` and `tunectl space`."""
+
+import itertools
+import json
+import random
+
+import numpy as np
+import pytest
+
+from harness import WORKLOADS, buffer, rounds, scalar
+
+PLAIN = {
+    "kernel": {"file": "noyau é.cu", "name": "k"},
+    "description": "a // b, /* c */ # d ,]",
+    "problem": {"n": 8},
+    "parameters": {"block": [32, 64]},
+    "launch": {"block": ["block"], "grid": ["n // block + 1"]},
+    "args": [buffer("y", "out"), scalar("n", "n")],
+    "baseline": {"block": 32},
+}
+TEXT = json.dumps(PLAIN, indent=2, ensure_ascii=False)
+
+
+@pytest.fixture(autouse=True)
+def kernel(site):
+    return site.write("noyau é.cu", "__global__ void k(float *y, int n) {}\n")
+
+
+def refusal(site, content, *flags):
+    path = (
+        site.write_request(content) if isinstance(content, dict) else site.write("r.json", content)
+    )
+    return site.tunectl("request", path, *flags, status=2).stderr
+
+
+SAVED = {
+    "bom": TEXT.encode("utf-8-sig"),
+    "utf-16": TEXT.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 without a mark": TEXT.encode("utf-16-be"),
+    "utf-32": TEXT.encode("utf-32"),
+    "windows-1252": TEXT.encode("cp1252"),
+    "comments": "# a\r/* b\n */" + TEXT.replace("\n", ' // it\'s "c"\n'),
+    "trailing commas": TEXT.replace("64\n", "64, // last\n").replace("32\n", "32,\n"),
+    "no-break spaces": TEXT.replace("  ", "\u00a0"),
+    "floats": TEXT.replace('"n": 8', '"n": 8.0').replace("64", "6.4e1"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_request_reads_the_same_however_it_was_saved(site, form):
+    assert site.json("request", site.write("ma requête.json", SAVED[form])) == PLAIN
+
+
+def test_a_request_comes_from_standard_input(site):
+    assert site.json("request", "-", input=TEXT) == PLAIN
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('/* a\n b */ {\n"a": 1\n"b": 2}', "line 4"),
+        ('{"a": 1,\n "a": 2}', "duplicate object key"),
+        ("{'a': 1}", "double quotes"),
+        ('{"a": [,]}', "line 1"),
+        ('{"a": "C:\\kernels"}', "write / for a backslash"),
+        ("{} /* open", "line 1"),
+        ("[" * 100000, "depth"),
+        (" // nothing\n", "is empty"),
+        (b"\x7fELF\0\0\0\0", "not text"),
+        ("[]", "a JSON object"),
+    ],
+    ids=range(10),
+)
+def test_bad_syntax_is_refused_with_its_place(site, content, message):
+    assert message in refusal(site, content)
+
+
+def test_a_missing_kernel_is_named_but_space_does_not_need_it(site, kernel):
+    kernel.unlink()
+    assert f"cannot read {kernel}" in refusal(site, PLAIN)
+    assert site.json("space", site.write_request(PLAIN)) == {"combinations": 2}
+
+
+def test_a_windows_path_is_understood(site):
+    site.write("src/k.cu", "//\n")
+    request = {**PLAIN, "kernel": {"file": "src\\k.cu", "name": "k"}}
+    assert site.json("request", site.write_request(request))["kernel"]["file"] == "src/k.cu"
+
+
+def test_numbers_that_json_readers_choke_on_are_kept(site):
+    args = [buffer("y", "out"), scalar("a", 2**64 - 1, "u64"), scalar("b", -np.inf, "f32")]
+    read = site.json("request", site.write_request({**PLAIN, "args": args}))["args"]
+    assert [arg["value"] for arg in read[1:]] == [str(2**64 - 1), "-inf"]
+
+
+def test_set_changes_only_a_problem_value_that_exists(site):
+    path = site.write_request(PLAIN)
+    assert site.json("request", path, "--set", "n=1e6")["problem"] == {"n": 1000000}
+    assert 'no problem value "N"; did you mean "n"' in refusal(site, PLAIN, "--set", "N=1")
+    assert "an integer is needed" in refusal(site, PLAIN, "--set", "n=1.5")
+
+
+def test_flags_add_to_the_request(site):
+    flags = ["-Iinc", "-D", "T=long long", "--option=-O3", "--cold", "--no-verify"]
+    request = site.json("request", site.write_request(PLAIN), *flags)
+    assert request["kernel"]["include_dirs"] == [str(site.path / "inc")]
+    assert request["kernel"]["defines"] == {"T": "'long long'"}
+    assert request["kernel"]["options"] == ["-O3"]
+    assert (request["measure"], request["verify"]) == ({"cache": "cold"}, False)
+
+
+def test_flags_alone_describe_a_simple_kernel(site, kernel):
+    specs = ["y:f32[min(n, 9)]:inout=0..2", "a:f32=0.5", "n:i32", "p:null", "v:i32x2=1,2"]
+    flags = [word for spec in specs for word in ("--arg", spec)]
+    assert site.json("request", kernel, "--kernel", "k", "--n", "1e6", *flags) == {
+        "kernel": {"file": kernel.name, "name": "k"},
+        "problem": {"n": 1000000},
+        "parameters": {"block": {"from": 32, "to": 1024, "step": 32}},
+        "launch": {"block": ["block"], "grid": ["ceil_div(n, block)"]},
+        "args": [
+            buffer("y", "inout", count="min(n, 9)", fill={"uniform": [0, 2]}),
+            scalar("a", 0.5, "f32"),
+            scalar("n", "n"),
+            {"name": "p", "pointer": None},
+            scalar("v", [1, 2], "i32x2"),
+        ],
+        "baseline": {"block": 256},
+    }
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "a kernel's file, not a request"),
+        (["--n", "8"], "--kernel"),
+        (["--kernel", "k"], "give --n"),
+        (["--kernel", "k", "--n", "8", "--arg", "y:f32[n"], "NAME:TYPE[COUNT]:ACCESS"),
+        (["--kernel", "k", "--n", "8", "--param", "x"], "--param takes NAME=VALUE"),
+        (["--kernel"], "--kernel needs a value"),
+    ],
+)
+def test_incomplete_flags_say_what_is_missing(site, kernel, flags, message):
+    assert message in site.tunectl("request", kernel, *flags, status=2).stderr
+
+
+def with_data(name, **more):
+    return {**PLAIN, "args": [{"name": "x", "fill": {"file": name}, **more}]}
+
+
+def test_a_data_file_gives_the_type_and_the_count(site):
+    np.save(site.path / "x.npy", np.zeros((3, 5), np.complex64))
+    site.write("x.bin", bytes(24))
+    for request, wanted in [
+        (with_data("x.npy"), ("f32x2", 15)),
+        (with_data("x.bin", type="i16"), ("i16", 12)),
+    ]:
+        (arg,) = site.json("request", site.write_request(request))["args"]
+        assert (arg["type"], arg["count"]) == wanted
+
+
+@pytest.mark.parametrize(
+    ("array", "cut", "message"),
+    [
+        (np.zeros(8), None, "holds f64 (dtype <f8), but x is f32"),
+        (np.zeros(9, "f4"), None, "holds 9 values, but x has 8"),
+        (np.zeros((2, 4), "f4", order="F"), None, "Fortran order"),
+        (np.zeros(8, "f4,f4"), None, "a record"),
+        (np.zeros(8, "f4"), -1, "promises 32 bytes of data, but 31 follow"),
+        (np.zeros(8, "f4"), 40, "cut short"),
+        (np.zeros(8, "f4"), 3, "not an .npy file"),
+    ],
+)
+def test_data_that_does_not_fit_its_buffer_is_refused(site, array, cut, message):
+    path = site.path / "x.npy"
+    np.save(path, array)
+    path.write_bytes(path.read_bytes()[:cut])
+    assert message in refusal(site, with_data("x.npy", type="f32", count="n"))
+
+
+def test_space_asks_for_sm_count_only_where_the_count_depends_on_it(site):
+    assert site.json("space", WORKLOADS / "histogram.json") == {"combinations": 100}
+    path = site.write_request({"parameters": {"blocks": {"from": 1, "to": "2 * sm_count"}}})
+    assert "--sm-count" in site.tunectl("space", path, status=2).stderr
+    assert site.json("space", path, "--sm-count", 10) == {"combinations": 20}
+
+
+def test_space_shows_the_parameters(site):
+    text = site.tunectl("space", WORKLOADS / "stencil.json").stdout
+    assert "8 16 32 64 128 256 512" in text
+    assert "29 of 42 combinations" in text
+
+
+def random_expression(draw, depth):
+    if depth == 0 or draw.random() < 0.15:
+        return draw.choice(["a", "b", "c", "a", "b", "2", "-3", "7"])
+    parts = [random_expression(draw, depth - 1) for _ in range(3)]
+    forms = (
+        "{} + {};{} - {};{} * {};{} // 3;{} % -4;({}) ** 2;{} << 1;{} >> 1;{} & {};{} | {};{} ^ {}"
+    )
+    forms += (
+        ";{} < {};{} <= {} != {};{} and {};{} or {};(not {});({} if ({}) else {});min({}, {});~{}"
+    )
+    text = draw.choice(forms.split(";")).format(*parts)
+    return f"({text})" if draw.random() < 0.5 or ">>" in text or "<<" in text else text
+
+
+def test_random_constraints_count_as_they_do_in_python(site):
+    draw, values = random.Random(1), range(-4, 5)
+    for _ in range(rounds(40, 2000)):
+        texts = [random_expression(draw, 3) for _ in range(2)]
+        test = eval(f"lambda a, b, c: bool(({texts[0]}) and ({texts[1]}))")
+        wanted = sum(itertools.starmap(test, itertools.product(values, repeat=3)))
+        request = {"parameters": dict.fromkeys("abc", list(values)), "constraints": texts}
+        assert site.json("space", "-", input=json.dumps(request))["combinations"] == wanted, texts

@@ -1,0 +1,137 @@
+"""The JSON Schema and the parser agree on the form of a request."""
+
+import copy
+import json
+import re
+
+import jsonschema
+import pytest
+
+from harness import ROOT, WORKLOADS
+
+SCHEMA = json.loads((ROOT / "proto/request/request.schema.json").read_text())
+VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
+
+EVERYTHING = {
+    "$schema": "request.schema.json",
+    "description": "Uses every field but kernel.file, which the workloads have.",
+    "kernel": {
+        "name": "k<{T}>",
+        "defines": {"A": "u"},
+        "images": [
+            {
+                "file": "k",
+                "name": "k2",
+                "label": "one",
+                "block": [32],
+                "shared": 4,
+                "constants": {"C": 2},
+            }
+        ],
+        "options": ["-O3"],
+        "include_dirs": ["."],
+        "compiler": "nvcc",
+        "toolkit": "13.0",
+        "max_registers": 32,
+    },
+    "problem": {"n": 4},
+    "parameters": {
+        "u": {"from": 1, "to": 2, "step": 1},
+        "v": {"from": 1, "to": 4, "factor": 2},
+        "T": ["int"],
+    },
+    "constraints": ["u <= v"],
+    "launch": {"block": [1], "grid": ["n"], "shared": 0, "carveout": [0, 50], "cooperative": True},
+    "args": [
+        {
+            "name": "y",
+            "type": "f32",
+            "count": 4,
+            "access": "inout",
+            "fill": {"uniform": [0, 1], "seed": 1},
+        },
+        {"type": "struct", "align": 16, "fields": [{"type": "i32x2", "value": [1, "u"]}]},
+        {"pointer": "y", "offset": 1},
+        {"type": "u8", "count": 4, "fill": {"ramp": [0, 1]}},
+        {"type": "u8", "count": 4, "fill": {"permutation": True}},
+        {"type": "u8", "count": 16, "fill": {"file": "k"}},
+    ],
+    "symbols": [{"name": "s", "type": "f64", "count": 1, "fill": {"constant": 1}}],
+    "baseline": {"u": 1, "v": 1},
+    "verify": {
+        "rtol": 0.1,
+        "atol": 0.1,
+        "args": [
+            {
+                "name": "y",
+                "rtol": 1,
+                "atol": 1,
+                "first": 1,
+                "count": 2,
+                "unordered": True,
+                "expected": "k",
+            }
+        ],
+    },
+    "measure": {"repeatable": True, "timeout_ms": 10, "cache": "cold"},
+}
+
+
+def places(value, path=()):
+    yield path, value
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield from places(value[key], (*path, key))
+
+
+def changed(path, value):
+    request = holder = copy.deepcopy(EVERYTHING)
+    for key in path[:-1]:
+        holder = holder[key]
+    holder[path[-1]] = value
+    return request
+
+
+def parser_accepts(site, request):
+    site.write("k", "// sixteen bytes")
+    done = site.tunectl("request", "-", input=json.dumps(request), status=None)
+    assert done.returncode in (0, 2), done.stderr
+    return done.returncode == 0
+
+
+def test_the_schema_is_a_schema():
+    jsonschema.Draft7Validator.check_schema(SCHEMA)
+
+
+@pytest.mark.parametrize("path", sorted(WORKLOADS.glob("*.json")), ids=lambda path: path.stem)
+def test_both_accept_each_workload(site, path):
+    request = json.loads(path.read_text())
+    VALIDATOR.validate(request)
+    assert site.json("request", path) == request
+
+
+def test_both_accept_a_request_with_every_field_of_the_schema(site):
+    used = {path[-1] for path, _ in places(EVERYTHING) if path}
+    assert {path[-1] for path, _ in places(SCHEMA) if path[-2:-1] == ("properties",)} <= used
+    VALIDATOR.validate(EVERYTHING)
+    assert parser_accepts(site, EVERYTHING)
+
+
+def test_both_know_the_same_fields(site):
+    """The parser lists the fields of an object when it meets one that is like none of them."""
+    known = {path[-1] for path, _ in places(SCHEMA) if path[-2:-1] == ("properties",)}
+    open_objects = {"problem", "parameters", "defines", "constants", "baseline"}
+    for path, value in places(EVERYTHING):
+        if isinstance(value, dict) and not open_objects.intersection(path[-1:]):
+            request = changed((*path, "zzzzzz"), 1)
+            assert not VALIDATOR.is_valid(request), path
+            message = site.tunectl("space", "-", input=json.dumps(request), status=2).stderr
+            assert set(re.search("known here: (.*)", message)[1].split(", ")) <= known
+
+
+def test_both_refuse_a_value_of_the_wrong_form_anywhere(site):
+    for path, _ in places(EVERYTHING):
+        if path and path[0] not in ("$schema", "description"):
+            request = changed(path, [[{}]])
+            assert not VALIDATOR.is_valid(request), path
+            assert not parser_accepts(site, request), path

@@ -1,0 +1,163 @@
+"""T1 files, read as they are."""
+
+import itertools
+import json
+import shutil
+
+import pytest
+
+from harness import ROOT, SHARED
+
+SMOOTH = ROOT / "tests/t1/smooth.json"
+SAMPLES = SHARED / "formats/t1"
+PUBLIC = {
+    "hub-convolution_milo": 4362,
+    "hub-dedispersion_milo": 11130,
+    "bat-GEMM": 10312,
+    "bat-TRIAD": 4320,
+    "bat-convolution": 6768,
+    "bat-nbody": 1568,
+    "kernel-tuner-input": 2359296,
+}
+needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="no public sample files")
+
+
+@pytest.fixture
+def t1(site):
+    shutil.copy(SMOOTH.with_suffix(".cu"), site.path)
+    return json.loads(SMOOTH.read_text())
+
+
+def translate(site, t1):
+    return site.json("request", site.write_request(t1))
+
+
+@needs_samples
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_public_file_is_counted_and_translated(site, name):
+    path = SAMPLES / f"{name}.json"
+    assert site.json("space", path) == {"combinations": PUBLIC[name]}
+    kernel = json.loads(path.read_text())["KernelSpecification"]
+    site.write(kernel["KernelFile"], "// stands in for the kernel\n")
+    request = site.json("request", shutil.copy(path, site.path))
+    assert len(request["args"]) == len(kernel["Arguments"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[16*i for i in range(1,9)]",
+        "[1, 2] + list(range(32, 128+1, 32)) + [2**10,]",
+        "[i for i in range(20, 0, -3) if i % 2]",
+        "[a * 10 + b for a in [1, 2] for b in range(a)]",
+        "[min(i, 3) + i for i in (1, 5)]",
+        "range(3)",
+        "['a, b', \"c]\"]",
+        "[0.5, 1.5]",
+        "[True, False]",
+    ],
+)
+def test_values_are_what_python_makes_of_them(site, t1, text):
+    t1["ConfigurationSpace"]["TuningParameters"].append({"Name": "extra", "Values": text})
+    assert translate(site, t1)["parameters"]["extra"] == list(eval(text))
+
+
+def test_conditions_divide_as_python_does(site, t1):
+    t1["ConfigurationSpace"]["Conditions"] = [{"Expression": "block_x / 48 % tile < max(tile) / 4"}]
+    every = itertools.product([32, 64, 128, 256], [1, 4], [1, 2, 3])
+    wanted = sum(x / 48 % tile < 3 / 4 for x, _, tile in every)
+    assert site.json("space", site.write_request(t1))["combinations"] == wanted
+
+
+def test_the_problem_size_decides_the_grid_where_there_is_one(site, t1):
+    assert (
+        translate(site, t1)["launch"]["grid"][0] == "ceil_div(problem_size_x, (block_x) * (tile))"
+    )
+    kernel = t1["KernelSpecification"]
+    del kernel["ProblemSize"]
+    for argument in kernel["Arguments"][:2]:
+        argument["Size"] = 64
+    assert translate(site, t1)["launch"]["grid"][1] == "2048 // block_y"
+    kernel["GlobalSizeType"] = "OpenCL"
+    assert translate(site, t1)["launch"]["grid"][1] == "ceil_div((2048 // block_y), (block_y))"
+
+
+def test_a_constant_buffer_is_also_an_argument_if_the_kernel_takes_one(site, t1):
+    request = translate(site, t1)
+    assert [symbol["name"] for symbol in request["symbols"]] == ["weights"]
+    assert request["symbols"][0]["fill"]["ramp"] == pytest.approx([0.1, 0.1])
+    assert len(request["args"]) == 4
+    source = site.path / "smooth.cu"
+    source.write_text(source.read_text().replace("int height)", "int height, float *copy)"))
+    assert len(translate(site, t1)["args"]) == 5
+
+
+def test_defaults_that_break_a_condition_give_way_to_the_nearest_valid_ones(site, t1):
+    parameters = t1["ConfigurationSpace"]["TuningParameters"]
+    parameters[0]["Default"], parameters[1]["Default"] = 256, 4
+    done = site.tunectl("request", site.write_request(t1))
+    assert json.loads(done.stdout)["baseline"] == {
+        "block_x": 128,
+        "block_y": 4,
+        "tile": 1,
+        "taps": 9,
+    }
+    assert "nearest one: block_x=128 block_y=4" in done.stderr
+
+
+def test_a_reference_file_is_the_expected_output(site, t1):
+    t1["KernelSpecification"]["Arguments"][0]["Size"] = 2
+    t1["KernelSpecification"]["ReferenceArguments"] = [
+        {
+            "TargetName": "out",
+            "FillType": "BinaryRaw",
+            "DataSource": site.write("out.bin", bytes(8)).name,
+            "ValidationMethod": "SideBySideComparison",
+            "ValidationThreshold": 0.5,
+        }
+    ]
+    check = {"name": "out", "expected": "out.bin", "atol": 0.5, "rtol": 0}
+    assert translate(site, t1)["verify"] == {"args": [check]}
+
+
+@pytest.mark.parametrize(
+    ("where", "change", "named"),
+    [
+        ("kernel", {"Language": "OpenCL"}, 'Language "OpenCL"'),
+        ("kernel", {"Profiling": True}, "Profiling"),
+        ("kernel", {"SimulationInput": "a.json"}, "SimulationInput"),
+        ("kernel", {"ReferenceArguments": [{"FillType": "Script"}]}, "ReferenceArguments[0]"),
+        ("argument", {"Type": "custom"}, 'Arguments[1] (in): Type "custom"'),
+        ("argument", {"MemoryType": "Local"}, 'MemoryType "Local"'),
+        ("argument", {"MemType": "Texture"}, 'MemType "Texture"'),
+        ("argument", {"FillType": "BinaryHDF"}, 'FillType "BinaryHDF"'),
+        ("argument", {"FillType": "Generator", "DataSource": "i * i"}, 'Generator "i * i"'),
+        ("argument", {"Size": "tile"}, "depends on the parameter tile"),
+        ("parameter", {"Values": "numpy.arange(4)"}, 'block_x: Values: cannot evaluate "numpy'),
+        ("parameter", {"Values": "range(10**12)"}, "limit of 65535"),
+        ("parameter", {"Values": "[1 for a in range(9999) for b in range(9999) if 0]"}, "steps"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused_by_name(site, t1, where, change, named):
+    places = {
+        "kernel": t1["KernelSpecification"],
+        "argument": t1["KernelSpecification"]["Arguments"][1],
+        "parameter": t1["ConfigurationSpace"]["TuningParameters"][0],
+    }
+    places[where].update(change)
+    assert named in site.tunectl("request", site.write_request(t1), status=2).stderr
+
+
+def test_every_variant_of_the_sample_compiles(site):
+    rows = site.json("tune", SMOOTH, "--dry-run", "--arch", "sm_90", "--sm-count", 132)
+    assert [row["status"] for row in rows["candidates"]] == ["launchable"] * 21
+
+
+@pytest.mark.gpu
+def test_a_t1_file_tunes_and_verifies(daemon):
+    result = daemon.json("tune", SMOOTH, "--exhaustive")
+    rows = [row for row in result["candidates"] if row["carveout"] == -1]
+    assert [row["status"] for row in rows] == ["ok"] * 21
+    assert result["verified"]
+    assert result["baseline"]["parameters"] == {"block_x": 32, "block_y": 1, "tile": 1, "taps": 9}
+    assert result["speedup"] > 1
