@@ -7,6 +7,7 @@
 #include "proto/request/rules.h"
 
 #define VALUES_TRIED 256 // at each level of a random descent
+#define REST_WORTH_BOUNDING 24
 #define HITS_FOR_ESTIMATE 100
 
 struct walk {
@@ -43,6 +44,40 @@ static void unset_all(struct walk *walk) {
         unset(walk, depth);
 }
 
+// Call it whenever an earlier parameter has changed. An invariant that cannot be evaluated is left
+// as it was written, since the test may never reach it.
+static void enter(struct walk *walk, size_t depth) {
+    const struct level *level = &walk->group->levels[depth];
+    walk->effort -= level->test_cost - level->quick_cost + 1;
+    for (struct invariant *at = level->invariants; at; at = at->next) {
+        const char *fault = NULL;
+        at->stand_in.value = node_evaluate(at->original, walk->configuration, &fault);
+        at->stand_in.op = fault ? at->original->op : OP_CONSTANT;
+    }
+}
+
+static bool rule_out(const struct walk *walk, const struct term *terms, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        struct interval range = node_bounds(terms[i].node, walk->intervals);
+        if (range.low == 0 && range.high == 0)
+            return true;
+    }
+    return false;
+}
+
+// Whether no value after this one can pass, as happens under an upper limit.
+static bool rest_is_hopeless(struct walk *walk, size_t depth, size_t position) {
+    const struct level *level = &walk->group->levels[depth];
+    const struct parameter *parameter = parameter_at(walk, depth);
+    if (parameter->count - position < REST_WORTH_BOUNDING)
+        return false;
+    walk->intervals[level->parameter] =
+        (struct interval){parameter->values[position + 1], parameter->values[parameter->count - 1]};
+    walk->effort -= level->bound_cost + BOUND_COST * level->test_cost;
+    return rule_out(walk, level->tests, level->test_count) ||
+           rule_out(walk, level->bounds, level->bound_count);
+}
+
 // Gives a parameter its value, and says whether the branch lives on.
 static bool try_value(struct walk *walk, size_t depth, size_t position, bool bounding,
                       const struct expr **faulty) {
@@ -51,10 +86,10 @@ static bool try_value(struct walk *walk, size_t depth, size_t position, bool bou
     walk->configuration[level->parameter] = value;
     walk->intervals[level->parameter] = (struct interval){value, value};
     walk->positions[level->parameter] = position;
-    walk->effort -= level->test_cost;
+    walk->effort -= level->quick_cost;
     for (size_t i = 0; i < level->test_count; i++) {
         const char *fault = NULL;
-        bool holds = node_evaluate(level->tests[i].node, walk->configuration, &fault).integer;
+        bool holds = node_evaluate(level->tests[i].quick, walk->configuration, &fault).integer;
         if (fault && !*faulty)
             *faulty = level->tests[i].constraint;
         if (!fault && !holds)
@@ -63,12 +98,7 @@ static bool try_value(struct walk *walk, size_t depth, size_t position, bool bou
     if (!bounding)
         return true;
     walk->effort -= level->bound_cost;
-    for (size_t i = 0; i < level->bound_count; i++) {
-        struct interval range = node_bounds(level->bounds[i].node, walk->intervals);
-        if (range.low == 0 && range.high == 0)
-            return false;
-    }
-    return true;
+    return !rule_out(walk, level->bounds, level->bound_count);
 }
 
 static bool accept(struct walk *walk, const struct expr *faulty) {
@@ -102,15 +132,21 @@ static void start(struct walk *walk) {
 static bool descend(struct walk *walk, size_t depth, const struct expr *faulty) {
     size_t count = parameter_at(walk, depth)->count;
     bool last = depth + 1 == walk->group->depth;
-    for (size_t position = 0; position < count; position++) {
+    enter(walk, depth);
+    for (size_t position = 0, misses = 0, next_look = 1; position < count; position++) {
         const struct expr *pending = faulty;
         if (walk->effort < 0 || (walk->keep && walk->found > walk->keep)) {
             walk->group->exact = false;
             break;
         }
-        if (try_value(walk, depth, position, true, &pending) &&
-            !(last ? accept(walk, pending) : descend(walk, depth + 1, pending)))
-            return false;
+        if (try_value(walk, depth, position, true, &pending)) {
+            if (!(last ? accept(walk, pending) : descend(walk, depth + 1, pending)))
+                return false;
+        } else if (++misses == next_look) {
+            next_look *= 8;
+            if (rest_is_hopeless(walk, depth, position))
+                break;
+        }
     }
     unset(walk, depth);
     return true;
@@ -136,6 +172,7 @@ static bool draw_blindly(struct walk *walk, double *weight) {
     for (size_t depth = 0; depth < walk->group->depth; depth++) {
         size_t count = parameter_at(walk, depth)->count;
         *weight *= (double)count;
+        enter(walk, depth);
         walk->effort -= 4; // for the random number
         if (!try_value(walk, depth, random_below(&walk->random, count), false, &faulty)) {
             *weight = 0;
@@ -154,6 +191,7 @@ static bool draw_carefully(struct walk *walk, double *weight) {
     for (size_t depth = 0; depth < walk->group->depth; depth++) {
         size_t count = parameter_at(walk, depth)->count, passed = 0, chosen = 0;
         size_t tries = count < VALUES_TRIED ? count : VALUES_TRIED;
+        enter(walk, depth);
         for (size_t i = 0; i < tries && walk->effort >= 0; i++) {
             size_t position = tries == count ? i : random_below(&walk->random, count);
             const struct expr *ignored = NULL;

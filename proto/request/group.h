@@ -5,10 +5,22 @@
 #include "proto/request/keys.h"
 #include "proto/request/node.h"
 
+// A bound takes about as long as this many evaluations.
+#define BOUND_COST 4
+
 // One side of a constraint's outermost `and`, or all of it.
 struct term {
     const struct node *node;
     const struct expr *constraint;
+    const struct node *quick; // the same, with the level's invariants in it
+};
+
+// A part of a test that does not read the level's parameter, and so is worked out once for all of
+// its values.
+struct invariant {
+    const struct node *original;
+    struct node stand_in;
+    struct invariant *next;
 };
 
 struct level {
@@ -17,7 +29,8 @@ struct level {
     size_t test_count;
     struct term *bounds; // those that read this one and later ones too
     size_t bound_count;
-    int64_t test_cost, bound_cost;
+    struct invariant *invariants;
+    int64_t test_cost, quick_cost, bound_cost;
 };
 
 struct group {

@@ -4,7 +4,8 @@
 
 // A bound costs several evaluations, so it is only worth trying above a branch this large.
 #define BRANCH_WORTH_BOUNDING 48
-#define BOUND_COST 4
+// A copy spells out the nodes that chained comparisons share, so its size needs a limit.
+#define LARGEST_COPIED 256
 
 struct terms {
     struct term *list;
@@ -60,6 +61,41 @@ static size_t choose_next(const struct request *request, const struct terms *ter
     return (size_t)__builtin_ctzll(best);
 }
 
+// A copy of the node in which the level's invariants stand in. NULL when memory runs out.
+static const struct node *hoist(struct plan *plan, struct level *level, const struct node *node,
+                                struct error *error) {
+    level->quick_cost++;
+    if (node->op <= OP_LABEL)
+        return node;
+    if (!(node->parameters >> level->parameter & 1)) {
+        struct invariant *invariant = arena_calloc(&plan->arena, 1, sizeof *invariant, error);
+        if (!invariant)
+            return NULL;
+        *invariant = (struct invariant){node, *node, level->invariants};
+        level->invariants = invariant;
+        return &invariant->stand_in;
+    }
+    struct node *copy = arena_calloc(&plan->arena, 1, sizeof *copy, error);
+    if (!copy)
+        return NULL;
+    *copy = *node;
+    const struct node **operands[] = {&copy->a, &copy->b, &copy->c};
+    for (size_t i = 0; i < 3 && *operands[i]; i++)
+        if (!(*operands[i] = hoist(plan, level, *operands[i], error)))
+            return NULL;
+    return copy;
+}
+
+static bool add_test(struct plan *plan, struct level *level, struct term term,
+                     struct error *error) {
+    bool small = term.node->cost <= LARGEST_COPIED;
+    term.quick = small ? hoist(plan, level, term.node, error) : term.node;
+    level->quick_cost += small ? 0 : term.node->cost;
+    level->test_cost += term.node->cost;
+    level->tests[level->test_count++] = term;
+    return term.quick != NULL;
+}
+
 static bool plan_level(struct plan *plan, const struct terms *terms, uint64_t later,
                        struct level *level, struct error *error) {
     uint64_t self = UINT64_C(1) << level->parameter;
@@ -71,13 +107,13 @@ static bool plan_level(struct plan *plan, const struct terms *terms, uint64_t la
     level->bounds = arena_calloc(&plan->arena, most, sizeof(struct term), error);
     if (!level->tests || !level->bounds)
         return false;
-    level->test_cost = 1;
+    level->test_cost = level->quick_cost = 1;
     for (const struct term *term = terms->list; term < terms->list + terms->count; term++) {
         if (!(reads(term) & self))
             continue;
         if (!(reads(term) & later)) {
-            level->tests[level->test_count++] = *term;
-            level->test_cost += term->node->cost;
+            if (!add_test(plan, level, *term, error))
+                return false;
         } else if (bounding) {
             level->bounds[level->bound_count++] = *term;
             level->bound_cost += BOUND_COST * (int64_t)term->node->cost;

@@ -7,7 +7,7 @@
 #include "proto/request/rules.h"
 
 #define MAX_SAMPLE 262144
-// In evaluated nodes, of which a core does some 300 million a second.
+// In evaluated nodes, of which a core does some 250 million a second.
 #define EFFORT_PER_POINT 300
 #define LEAST_EFFORT 20000000
 #define COUNTING_EFFORT 1000000000

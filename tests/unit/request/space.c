@@ -63,6 +63,7 @@ static void the_list_is_every_valid_point_in_order(void **state) {
         "'p3 + p4 == 7', 'p0 - p1 * p2 > -p4', 'p1 in (1, 4)'",
         "'p0 % (p4 - 1) == 0', 'p4 > 1'",
         "'p1 != 2 and p0 // (p1 - 2) > 0'",
+        "'p1 == 1 or p0 // (p1 - 1) < p4'",
         "'p0 / p1 < 0.7 and 0.5'",
     };
     for (size_t i = 0; i < LENGTH(cases); i++)
@@ -96,6 +97,7 @@ static void constraints_prune_spaces_too_large_to_try(void **state) {
     assert_count(6, 1000, "'p0 + p1 + p2 + p3 + p4 + p5 < 0'", 0);
     assert_count(6, 1000, "'p0 + p1 > p2', 'p2 * p3 > p4', 'p4 * p5 == 1009'", 0);
     assert_count(8, 1000, "'p0 == p7 == p1 == p6 == p2 == p5 == p3 == p4 < 4'", 3);
+    assert_count(2, 60000, "'p0 * p1 <= 100'", 482);
     assert_count(0, 1, "", 1);
 }
 
