@@ -9,7 +9,7 @@
 #include "proto/request/spelling.h"
 
 #define MAX_DEPTH 16
-#define MAX_STEPS 1000000 // turns of all comprehensions together
+#define MAX_STEPS 300000 // turns of all comprehensions together
 
 struct python {
     struct expr_symbol variables[MAX_DEPTH];

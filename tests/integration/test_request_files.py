@@ -206,7 +206,7 @@ def random_expression(draw, depth):
 
 def test_random_constraints_count_as_they_do_in_python(site):
     draw, values = random.Random(1), range(-4, 5)
-    for _ in range(rounds(40, 2000)):
+    for _ in range(rounds(2000, 40)):
         texts = [random_expression(draw, 3) for _ in range(2)]
         test = eval(f"lambda a, b, c: bool(({texts[0]}) and ({texts[1]}))")
         wanted = sum(itertools.starmap(test, itertools.product(values, repeat=3)))
