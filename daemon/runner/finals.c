@@ -18,6 +18,7 @@
 #define SECOND_MARGIN 0.05 // over the best, after one more sample
 #define MAX_ENTRANTS 96
 #define MAX_FINALISTS 8
+#define MAX_CORRECTIONS 8
 #define MIN_SAMPLES 3
 #define MOST_SAMPLES 35
 #define SAMPLE_SPAN_US 400.0
@@ -28,6 +29,7 @@ struct race {
     struct setting *baseline;                  // NULL if it is wrong
     struct setting *runners[MAX_ENTRANTS + 1]; // fastest first, after each round
     size_t count;
+    double promised_us; // the best screening time
     unsigned repeat;
     size_t samples; // that each runner has
     double error;   // standard, of the ratio of two runners' times
@@ -64,6 +66,7 @@ static void gather(struct race *race) {
         if (all[i] == race->baseline ||
             (race->count < MAX_ENTRANTS && setting_near(all[i], all[0]->time_us, ENTRY_MARGIN)))
             race->runners[race->count++] = all[i];
+    race->promised_us = all[0]->time_us;
     race->repeat = trials_repeat(race->job, all[0]->time_us, SAMPLE_SPAN_US);
     free(all);
 }
@@ -187,8 +190,25 @@ static bool confirm(struct job *job, struct setting *winner) {
     return ran;
 }
 
+// The entry to the race was set by the best screening time. If no runner lives up to it, as with a
+// time from another machine, this corrects their times so that others get their chance.
+static bool correct_screening(const struct race *race) {
+    if (!race->count ||
+        setting_time(race->runners[0]) <= race->promised_us * (1 + ENTRY_MARGIN / 2))
+        return false;
+    const struct ledger *ledger = &race->job->ledger;
+    for (size_t i = 0; i < ledger->done_count; i++)
+        for (size_t s = 0; s < ledger->done[i]->setting_count; s++)
+            ledger->done[i]->settings[s].time_us = setting_time(&ledger->done[i]->settings[s]);
+    return true;
+}
+
+struct reruns {
+    int disturbed, corrected;
+};
+
 // One race. `*winner` stays NULL if it must be run again.
-static bool hold(struct job *job, int *attempts, struct setting **winner) {
+static bool hold(struct job *job, struct reruns *reruns, struct setting **winner) {
     struct setting *baseline = &job->baseline->settings[0];
     if (!setting_ok(baseline) && !baseline_dispensable(job->request)) {
         baseline_explain(job, job->baseline->status, job->baseline->reason);
@@ -201,12 +221,14 @@ static bool hold(struct job *job, int *attempts, struct setting **winner) {
     size_t unvouched = job->ledger.done_count - job->ledger.vouched;
     bool spoilt;
     if (!build_runners(&race) || !run_race(&race) ||
-        !quiet_look(job, *attempts >= QUIET_ATTEMPTS, &spoilt))
+        !quiet_look(job, reruns->disturbed >= QUIET_ATTEMPTS, &spoilt))
         return false;
     if (spoilt) {
-        ++*attempts;
+        reruns->disturbed++;
         return screen_again(job, job->ledger.done + job->ledger.vouched, unvouched);
     }
+    if (reruns->corrected++ < MAX_CORRECTIONS && correct_screening(&race))
+        return true;
     struct setting *picked = race.count ? pick(&race) : NULL;
     if (picked && !confirm(job, picked))
         return false;
@@ -219,10 +241,10 @@ static bool hold(struct job *job, int *attempts, struct setting **winner) {
 
 struct setting *finals_run(struct job *job) {
     struct setting *winner = NULL;
-    int attempts = 0;
+    struct reruns reruns = {0};
     job_progress(job, "finals");
     while (!winner)
-        if (!hold(job, &attempts, &winner))
+        if (!hold(job, &reruns, &winner))
             return NULL;
     return winner;
 }

@@ -14,7 +14,7 @@
 #define MAX_CLIENT_PARALLELISM 256
 
 void front_open(struct front *front) {
-    *front = (struct front){.phase = ""};
+    *front = (struct front){.phase = "compiling"};
     channel_init(&front->channel, FRONT_FD, MESSAGE_LIMIT);
 }
 

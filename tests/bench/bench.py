@@ -30,7 +30,16 @@ WORKLOADS = ROOT / "tests" / "workloads"
 SINGLE = ["saxpy", "saxpy_small", "reduce", "gather", "stencil", "histogram", "queue", "bigint"]
 ALL = [*SINGLE, "deposit", "mix", "matmul", "blur"]
 STAGES = ["source", "cubin", "repeat", "oracle", "peer"]
-PHASES = ["queue_s", "compile_s", "load_s", "fill_s", "check_s", "measure_s", "store_s", "gpu_busy_s"]
+PHASES = [
+    "queue_s",
+    "compile_s",
+    "load_s",
+    "fill_s",
+    "check_s",
+    "measure_s",
+    "store_s",
+    "gpu_busy_s",
+]
 RUNS = 10
 
 Json = dict[str, Any]
@@ -52,7 +61,14 @@ def warm_service(build: Path, folder: Path) -> Iterator[Service]:
     """A private daemon with an empty store and cache, whose worker has its context."""
     reader, writer = os.pipe()
     command = [build / "daemon/tuned", "--private", "--socket", folder / "socket"]
-    command += ["--db", folder / "store.db", "--set", "worker_idle_s=600", "--ready-fd", str(writer)]
+    command += [
+        "--db",
+        folder / "store.db",
+        "--set",
+        "worker_idle_s=600",
+        "--ready-fd",
+        str(writer),
+    ]
     with subprocess.Popen([str(word) for word in command], pass_fds=[writer]) as daemon:
         try:
             os.close(writer)
@@ -128,7 +144,12 @@ def print_scores(args: argparse.Namespace) -> int:
         regrets = [regret(table[name], *pick) for pick in picks]
         print(f"{name:14}{len(runs)} runs, {len(set(map(str, picks)))} picks,", end=" ")
         print(f"regret {min(regrets):.3f} to {max(regrets):.3f}")
-    command = [sys.executable, args.tools / "score.py", args.out / "oracle.json", args.out / "source"]
+    command = [
+        sys.executable,
+        args.tools / "score.py",
+        args.out / "oracle.json",
+        args.out / "source",
+    ]
     if (args.out / "peer.json").exists():
         command += ["--peer", args.out / "peer.json"]
     print(flush=True)

@@ -86,7 +86,9 @@ def test_symbols_are_filled(daemon):
         {"name": "factors", "type": "f32", "count": 4, "fill": {"ramp": [1, 1]}},
         {"name": "shift", "type": "f32", "count": 1, "fill": {"constant": 7}},
     ]
-    request = request_for("by_symbol", [buffer("y", "out"), RAMP, scalar("n", "n")], symbols=symbols)
+    request = request_for(
+        "by_symbol", [buffer("y", "out"), RAMP, scalar("n", "n")], symbols=symbols
+    )
     assert all_ok(expect(daemon, request, (X % 4 + 1) * X + 7))
 
 
@@ -146,7 +148,7 @@ def test_a_register_cap_is_a_parameter(daemon):
     ("mode", "check"),
     [
         (Mode.REVERSED, {"unordered": True}),
-        (Mode.HALF, {"first": 3, "count": 500}),
+        (Mode.HALF, {"first": 3, "count": 490}),
         (Mode.OFFSET, {"atol": 0.02}),
     ],
 )

@@ -152,7 +152,11 @@ def test_false_times_that_crowd_out_the_best_do_not_hide_it(daemon):
 
 @pytest.mark.parametrize(
     ("setting", "words"),
-    [({"neighbour": 1}, "another process"), ({"neighbour": 2}, "another"), ({"throttle": 1}, "heat")],
+    [
+        ({"neighbour": 1}, "another process"),
+        ({"neighbour": 2}, "another"),
+        ({"throttle": 1}, "heat"),
+    ],
 )
 def test_a_disturbed_result_is_marked_and_never_replaces_a_clean_one(site, setting, words):
     daemon = site.daemon(config={"quiet_wait_s": 0.05})

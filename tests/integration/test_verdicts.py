@@ -114,7 +114,9 @@ def test_a_broken_baseline_is_explained(daemon, mode, words):
 
 def test_a_baseline_that_cannot_launch_is_explained(daemon):
     message = refusal(daemon, scripted(blocks=(2048, 64)))
-    assert "the baseline (block=2048) cannot launch" in message and "1024" in message.replace(",", "")
+    assert "the baseline (block=2048) cannot launch" in message and "1024" in message.replace(
+        ",", ""
+    )
 
 
 def test_a_baseline_that_cannot_compile_is_explained(daemon):
