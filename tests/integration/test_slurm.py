@@ -142,7 +142,7 @@ def test_shards_with_a_task_that_fails_once_find_the_winner_of_a_single_run(site
     status = slurm.json("retry", run, "--wait")
     assert states(status) == ["done"] * 4
     assert slurm.started() == ["0", "1", "1", "2", "merge", "merge"]
-    assert not list(slurm.scratch.iterdir())
+    wait_for(lambda: not list(slurm.scratch.iterdir()), "the scratch folders to go")
 
     single = site.json("--local", "--db", "single.db", "tune", request, "--exhaustive")
     daemon.tunectl("import", f"{run}/results.jsonl")

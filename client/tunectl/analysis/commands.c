@@ -2,17 +2,17 @@
 #include "client/tunectl/command.h"
 
 const struct command analysis_commands[] = {
-    {"show", "show a stored result, with time against each parameter",
+    {"show", "Show a stored result, with time against each parameter",
      "ID\n"
      "  --candidates          list every candidate, the fastest first\n"
      "  --request             print the request that gave this result\n",
      show_run},
-    {"report", "write stored results as one HTML page",
+    {"report", "Write stored results as one HTML page",
      "[ID...]\n"
      "  --kernel TEXT         without an ID: only kernels whose name holds this text\n"
      "  -o, --output FILE     instead of standard output\n",
      report_run},
-    {"replay", "run the search on recorded times",
+    {"replay", "Run the search on recorded times",
      "SPACE.csv\n"
      "  --budget N            try N rows; by default the search stops by itself\n"
      "  --seed S              1 by default\n"

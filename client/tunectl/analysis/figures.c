@@ -10,7 +10,7 @@
 
 #define MAX_BLOCKS 64
 #define MAX_CARVEOUTS 16
-#define MAX_BARS 32
+#define MAX_BARS 40
 #define LABEL_WIDTH 24
 
 // The plot's area within the picture, in pixels.

@@ -9,7 +9,7 @@
 #include "client/tunectl/table.h"
 #include "core/alloc.h"
 
-#define MAX_BARS 32
+#define MAX_BARS 40
 #define BAR_WIDTH 40
 #define TEXT_WIDTH 48 // what a row needs beside its bar
 
@@ -30,19 +30,23 @@ static void format_note(struct buffer *out, const struct result *result,
         if (grouping->group_of[i] == index &&
             candidate_same(&result->candidates[i], &result->baseline))
             buffer_printf(out, "%sbaseline", out->size ? ", " : "");
-    for (int status = STATUS_OK + 1; status < STATUS_SKIPPED; status++)
-        if (group->counts[status])
-            buffer_printf(out, "%s%zu %s", out->size ? ", " : "", group->counts[status],
-                          status_name(status));
+    size_t failed = 0, commonest = STATUS_OK + 1;
+    for (size_t status = STATUS_OK + 1; status < STATUS_SKIPPED; status++) {
+        failed += group->counts[status];
+        commonest = group->counts[status] > group->counts[commonest] ? status : commonest;
+    }
+    if (failed)
+        buffer_printf(out, "%s%zu %s", out->size ? ", " : "", failed,
+                      failed == group->counts[commonest] ? status_name(commonest) : "failed");
 }
 
 static void print_chart(const struct result *result, const char *name, struct grouping grouping) {
     static const struct column columns[] = {
-        {"", .right = true, .shrinks = true},
-        {""},
-        {"", .right = true},
-        {"", .right = true, .optional = true},
-        {"", .shrinks = true},
+        {.right = true, .shrinks = true},  // value
+        {0},                               // bar
+        {.right = true},                   // time
+        {.right = true, .optional = true}, // over the winner's
+        {.shrinks = true},                 // note
     };
     struct table table = {columns, COUNT_OF(columns), .indent = 2};
     size_t room = terminal_width(stdout), width = BAR_WIDTH;

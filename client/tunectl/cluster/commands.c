@@ -16,7 +16,7 @@ static bool cluster_run(struct cli *cli, int argc, char **argv, struct error *er
 }
 
 const struct command cluster_commands[] = {
-    {"cluster", "tune many requests, or one large space, as a Slurm job array",
+    {"cluster", "Tune many requests, or one large space, as a Slurm job array",
      "ACTION ...\n"
      "  submit REQUEST...     submit a task for each request or shard, and a job that merges\n"
      "  status FOLDER         say how each task stands, and why it failed\n"
