@@ -112,7 +112,7 @@ json_t *file_describe(struct database *db, int64_t user, struct error *error) {
     json_object_update_new(
         answer, json_pack("{ss ss si sI sI ss*}", "path", path, "journal",
                           db->wal ? "wal" : "rollback", "version", STORE_FILE_VERSION, "file_bytes",
-                          bytes, "free_bytes", (json_int_t)(system.f_bavail * system.f_bsize),
+                          bytes, "free_bytes", (json_int_t)system.f_bavail * system.f_bsize,
                           "problem", db->trouble.kind ? db->trouble.message : NULL));
     free(path);
     return answer;

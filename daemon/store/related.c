@@ -11,6 +11,8 @@
 #define DETAILED_RESULTS 8
 #define TEXT_BUDGET (2 << 20)
 #define TEXT_LIMIT (32 << 20)
+// Ranking all of 100,000 results for one kernel would take longer than a short job.
+#define NEWEST_RANKED 4096
 
 struct timed {
     double time_us; // infinite for a failure
@@ -83,11 +85,13 @@ static json_t *read_result(struct database *db, int64_t number, int64_t *budget)
 static void add_results(struct database *db, const struct store_query *query, json_t *related) {
     sqlite3_stmt *row = database_query(
         db,
-        "SELECT number FROM results WHERE kernel = ?1 AND (owner = ?2 OR publisher NOTNULL)"
-        " AND number NOT IN (SELECT number FROM results WHERE key = ?3)"
+        "SELECT number FROM (SELECT number, shape, device, created_us FROM results"
+        " WHERE kernel = ?1 AND (owner = ?2 OR publisher NOTNULL) ORDER BY created_us DESC LIMIT "
+        "?7)"
+        " WHERE number NOT IN (SELECT number FROM results WHERE key = ?3)"
         " ORDER BY shape IS ?4 DESC, device IS ?5 DESC, created_us DESC LIMIT ?6",
         VALUES(TEXT(query->kernel), INTEGER(query->user), TEXT(query->key), TEXT(query->shape),
-               TEXT(query->device), INTEGER(RELATED_MAX_RESULTS)));
+               TEXT(query->device), INTEGER(RELATED_MAX_RESULTS), INTEGER(NEWEST_RANKED)));
     int64_t budget = TEXT_BUDGET;
     while (database_next(db, row)) {
         if (json_array_size(related) == DETAILED_RESULTS)
