@@ -127,6 +127,8 @@ static void on_expired(void *owner) {
             "tuned-worker did not start within %g s (watchdog_s). Check that nvidia-smi works",
             gpu->service->config->watchdog_s);
         give_up(gpu, &error);
+    } else if (gpu->state == WORKER_READY && (gpu->job || gpu->expected)) {
+        child_expect(gpu->worker, RETURN_S);
     } else if (gpu->state == WORKER_READY) {
         gpu->state = WORKER_ENDING;
         child_dismiss(gpu->worker);
