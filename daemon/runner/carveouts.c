@@ -18,7 +18,7 @@ size_t carveouts_choose(const struct request *request, const struct architecture
     size_t count = 0;
     if (carveout_allowed(request, CARVEOUT_DEFAULT))
         carveouts[count++] = CARVEOUT_DEFAULT;
-    int largest = architecture->splits[architecture->split_count - 1];
+    int most = occupancy_of(architecture, facts, threads, launch->shared, CARVEOUT_DEFAULT).blocks;
     int last_blocks = 0, last_split = -1;
     for (int percent = 0; percent <= 100; percent++) {
         if (!carveout_allowed(request, percent))
@@ -26,8 +26,8 @@ size_t carveouts_choose(const struct request *request, const struct architecture
         struct occupancy at = occupancy_of(architecture, facts, threads, launch->shared, percent);
         if (!request->search_carveouts && at.split_kb != last_split)
             carveouts[count++] = percent;
-        // A launch that gains from the largest split gets it by default.
-        if (request->search_carveouts && at.blocks > last_blocks && at.split_kb != largest)
+
+        if (request->search_carveouts && at.blocks > last_blocks && at.blocks < most)
             carveouts[count++] = split_to_percent(architecture, at.split_kb);
         last_blocks = at.blocks;
         last_split = at.split_kb;

@@ -12,24 +12,26 @@
 #include "daemon/runner/trials.h"
 #include "proto/clock.h"
 
-#define TIE 0.01           // a smaller gain is not worth leaving the baseline or the default for
-#define PRECISION 0.003    // the standard error at which differences count as settled
-#define ENTRY_MARGIN 0.25  // over the best screening time
-#define SECOND_MARGIN 0.05 // over the best, after one more sample
-#define MAX_ENTRANTS 96
-#define MAX_FINALISTS 8
+#define TIE 0.01          // a smaller gain is not worth leaving the baseline or the default for
+#define PRECISION 0.003   // the standard error at which differences count as settled
+#define ENTRY_MARGIN 0.1  // over the best screening time
+#define FIRST_MARGIN 0.02 // over the leader, after one sample
+#define MAX_ENTRANTS 48
+#define MAX_FINALISTS 6
 #define MAX_CORRECTIONS 8
 #define MIN_SAMPLES 3
 #define MOST_SAMPLES 35
 #define SAMPLE_SPAN_US 400.0
-#define MIN_RACE_S 0.05 // it may also take a third of the time before it
+#define LONGEST_WARM_UP_US 5000.0 // a longer kernel outlasts what the one before it left behind
+#define MIN_RACE_S 0.05           // it may also take a third of the time before it
 
 struct race {
     struct job *job;
     struct setting *baseline;                  // NULL if it is wrong
     struct setting *runners[MAX_ENTRANTS + 1]; // fastest first, after each round
     size_t count;
-    double promised_us; // the best screening time
+
+    bool full; // some that were close did not fit
     unsigned repeat;
     size_t samples; // that each runner has
     double error;   // standard, of the ratio of two runners' times
@@ -43,6 +45,10 @@ static int compare_settings(const void *a, const void *b) {
     if (x->entry != y->entry)
         return x->entry->point < y->entry->point ? -1 : 1;
     return x->carveout - y->carveout;
+}
+
+static bool near(const struct setting *setting, double time_us, double margin) {
+    return setting->time_us <= time_us * (1 + margin);
 }
 
 static void gather(struct race *race) {
@@ -64,9 +70,13 @@ static void gather(struct race *race) {
     qsort(all, count, sizeof *all, compare_settings);
     for (size_t i = 0; i < count; i++)
         if (all[i] == race->baseline ||
-            (race->count < MAX_ENTRANTS && setting_near(all[i], all[0]->time_us, ENTRY_MARGIN)))
+            (race->count < MAX_ENTRANTS &&
+             near(all[i],
+                  all[0]->time_us + all[i]->slack_us - fmin(all[i]->slack_us, all[0]->slack_us),
+                  ENTRY_MARGIN)))
             race->runners[race->count++] = all[i];
-    race->promised_us = all[0]->time_us;
+
+    race->full = race->count >= MAX_ENTRANTS;
     race->repeat = trials_repeat(race->job, all[0]->time_us, SAMPLE_SPAN_US);
     free(all);
 }
@@ -87,27 +97,37 @@ static bool build_runners(struct race *race) {
     return true;
 }
 
-static bool take_samples(struct race *race, size_t rounds) {
+// A kernel's time depends on what earlier launches left in L2, by 10 % for a plain reduction, and
+// it takes a few launches of its own to settle. So each turn starts with a sample that does not
+// count.
+static void add_turn(const struct race *race, struct trials *trials, struct setting *runner,
+                     size_t samples) {
+    // A baseline that is far behind is here only for the speedup's sake.
+    unsigned repeat =
+        (unsigned)fmin(race->repeat, trials_repeat(race->job, runner->time_us / 2, SAMPLE_SPAN_US));
+    if (!race->job->request->cold_cache && runner->time_us < LONGEST_WARM_UP_US) {
+        trials_add(trials, runner, CHECK_NONE, repeat);
+        trials->items[trials->count - 1].warm_up = true;
+    }
+    for (size_t i = 0; i < samples; i++)
+        trials_add(trials, runner, CHECK_NONE, repeat);
+}
+
+static bool take_turns(struct race *race, size_t turns, size_t samples) {
     struct trials trials = {0};
-    for (size_t round = 0; round < rounds; round++)
-        for (size_t i = 0; i < race->count; i++) {
-            struct setting *runner = race->runners[round % 2 ? race->count - 1 - i : i];
-            // A baseline that is far behind is here only for the speedup's sake.
-            unsigned fewer = trials_repeat(race->job, runner->time_us / 4, SAMPLE_SPAN_US);
-            if (setting_ok(runner))
-                trials_add(&trials, runner, CHECK_NONE,
-                           fewer < race->repeat ? fewer : race->repeat);
-        }
+    for (size_t turn = 0; turn < turns; turn++)
+        for (size_t i = 0; i < race->count; i++)
+            add_turn(race, &trials, race->runners[turn % 2 ? race->count - 1 - i : i], samples);
     bool ran = trials_run(race->job, &trials);
     for (size_t i = 0; i < trials.count; i++) {
-        struct setting *setting = trials.items[i].setting;
-        if (!setting->finals)
-            setting->finals = must_calloc(1, sizeof *setting->finals);
-        if (trials.items[i].time_us > 0)
-            samples_add(setting->finals, trials.items[i].time_us);
+        const struct trial *trial = &trials.items[i];
+        if (!trial->setting->finals)
+            trial->setting->finals = must_calloc(1, sizeof *trial->setting->finals);
+        if (trial->time_us > 0 && !trial->warm_up)
+            samples_add(trial->setting->finals, trial->time_us);
     }
     trials_clear(&trials);
-    race->samples += rounds;
+    race->samples += turns * samples;
     return ran;
 }
 
@@ -131,8 +151,8 @@ static double behind(const struct race *race, const struct setting *runner) {
 static bool stays(const struct race *race, size_t place, bool default_seen) {
     const struct setting *runner = race->runners[place];
     if (race->samples < MIN_SAMPLES) // out only if both its samples say so
-        return runner == race->baseline || behind(race, runner) <= SECOND_MARGIN ||
-               setting_near(runner, setting_time(race->runners[0]), SECOND_MARGIN);
+        return runner == race->baseline || behind(race, runner) <= FIRST_MARGIN ||
+               near(runner, race->runners[0]->time_us, FIRST_MARGIN);
     bool favoured =
         runner == race->baseline || (runner->carveout == CARVEOUT_DEFAULT && !default_seen);
     if (favoured)
@@ -155,15 +175,19 @@ static void drop_losers(struct race *race) {
 
 static bool run_race(struct race *race) {
     double deadline = clock_now() + fmax(MIN_RACE_S, job_elapsed(race->job) / 3);
-    for (size_t rounds = 1;; rounds = race->samples == 1 ? 2 : race->samples < 11 ? 4 : 8) {
-        if (!take_samples(race, rounds))
+    for (;;) {
+        if (!take_turns(race,
+                        race->samples < 3    ? 1
+                        : race->samples < 11 ? 2
+                                             : 4,
+                        race->samples ? 2 : 1))
             return false;
         rank(race);
         if (!race->count)
             return true;
         drop_losers(race);
         bool settled =
-            race->samples > MIN_SAMPLES && (race->count == 1 || race->error <= PRECISION);
+            race->samples >= MIN_SAMPLES && (race->count == 1 || race->error <= PRECISION);
         if (settled || race->samples >= MOST_SAMPLES ||
             (race->samples >= MIN_SAMPLES && clock_now() > deadline))
             return true;
@@ -190,17 +214,22 @@ static bool confirm(struct job *job, struct setting *winner) {
     return ran;
 }
 
-// The entry to the race was set by the best screening time. If no runner lives up to it, as with a
-// time from another machine, this corrects their times so that others get their chance.
+// The best screening time decided who may race. If it has not held up, as when it came from another
+// machine, some that were left out are now close: this corrects the runners' times to let them in.
 static bool correct_screening(const struct race *race) {
-    if (!race->count ||
-        setting_time(race->runners[0]) <= race->promised_us * (1 + ENTRY_MARGIN / 2))
-        return false;
     const struct ledger *ledger = &race->job->ledger;
-    for (size_t i = 0; i < ledger->done_count; i++)
+    bool missed = false;
+    for (size_t i = 0; race->count && i < ledger->done_count; i++)
+        for (size_t s = 0; s < ledger->done[i]->setting_count; s++) {
+            const struct setting *setting = &ledger->done[i]->settings[s];
+            missed = missed || (setting_ok(setting) && !setting->finals &&
+                                near(setting, setting_time(race->runners[0]),
+                                     race->full ? -ENTRY_MARGIN / 2 : ENTRY_MARGIN / 2));
+        }
+    for (size_t i = 0; missed && i < ledger->done_count; i++)
         for (size_t s = 0; s < ledger->done[i]->setting_count; s++)
             ledger->done[i]->settings[s].time_us = setting_time(&ledger->done[i]->settings[s]);
-    return true;
+    return missed;
 }
 
 struct reruns {

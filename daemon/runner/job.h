@@ -77,6 +77,7 @@ struct entry {
     struct entry *twin;    // the earlier entry that is measured in its place
     struct setting *settings;
     size_t setting_count;
+    double checked_us; // its checked launch
     bool resumed;
     bool pruned; // before any work, so it does not count against a budget
 };

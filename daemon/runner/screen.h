@@ -7,6 +7,3 @@
 bool screen_entries(struct job *job, struct entry *const *entries, size_t count);
 // Forgets these done entries' times, and takes new ones.
 bool screen_again(struct job *job, struct entry *const *entries, size_t count);
-// Whether the setting may be within `margin` (0.25 for 25 %) of a time.
-bool setting_near(const struct setting *setting, double time_us, double margin);
-void setting_add_sample(struct setting *setting, double time_us, unsigned repeat);

@@ -10,7 +10,7 @@
 #include "daemon/runner/ledger.h"
 
 #define DEFAULT_TIMEOUT_MS 10000.0
-#define SHORT_KERNEL_US 50.0
+
 #define MAX_REPEAT 100
 // Workers lost in a row with no trial to blame, after which the job gives up.
 #define MAX_LOSSES 4
@@ -27,7 +27,7 @@ void trials_clear(struct trials *trials) {
 }
 
 unsigned trials_repeat(const struct job *job, double time_us, double span_us) {
-    if (!buffers_repeatable(job->request) || time_us >= SHORT_KERNEL_US)
+    if (!buffers_repeatable(job->request))
         return 1;
     return (unsigned)fmin(MAX_REPEAT, ceil(span_us / fmax(time_us, 1)));
 }

@@ -9,6 +9,7 @@ struct trial {
     enum trial_check check;
     unsigned repeat; // launches in one sample
     double time_us;  // of one launch; stays 0 if the setting has failed
+    bool warm_up;    // for the caller: its time does not count
     bool done;
 };
 
@@ -30,6 +31,7 @@ bool trials_watch(struct job *job, struct session_watch *watch);
 void trials_clear(struct trials *trials);
 
 // What launching and the two events add to a sample, at most.
-#define LAUNCH_COST_US 6.0
-// How many launches of this length to put in one sample of about `span_us`.
+#define LAUNCH_COST_US 5.0
+// How many launches of this length to put in one sample of about `span_us`; 1 where each needs its
+// buffers restored.
 unsigned trials_repeat(const struct job *job, double time_us, double span_us);

@@ -18,7 +18,6 @@ struct pass {
     const uint8_t *arguments;
     struct session_report *report;
     bool pending[SESSION_MAX_TRIALS];
-    CUgraphExec graphs[SESSION_MAX_TRIALS]; // each held by the first of equal trials
 };
 
 static const uint8_t *arguments_of(const struct pass *pass, size_t i) {
@@ -48,7 +47,7 @@ static CUresult launch(const struct pass *pass, size_t i, CUfunction function, C
                                     threads[2], trial->shared, stream, arguments, NULL);
 }
 
-static CUresult capture(struct pass *pass, size_t i, CUfunction function) {
+static CUresult capture(struct pass *pass, size_t i, CUfunction function, CUgraphExec *made) {
     struct gpu *gpu = pass->gpu;
     CUresult result = gpu->driver.capture_begin(gpu->capture, CU_STREAM_CAPTURE_MODE_RELAXED);
     if (result != CUDA_SUCCESS)
@@ -58,7 +57,7 @@ static CUresult capture(struct pass *pass, size_t i, CUfunction function) {
     CUgraph graph = NULL;
     CUresult ended = gpu->driver.capture_end(gpu->capture, &graph);
     if (result == CUDA_SUCCESS)
-        result = ended ? ended : gpu->driver.graph_instantiate(&pass->graphs[i], graph, 0);
+        result = ended ? ended : gpu->driver.graph_instantiate(made, graph, 0);
     if (graph)
         gpu->driver.graph_destroy(graph);
     return result;
@@ -71,18 +70,19 @@ static void queue_mark(struct gpu *gpu, size_t position) {
 
 // A new graph runs once untimed, since its first launch also uploads it.
 static CUresult find_graph(struct pass *pass, size_t i, CUfunction function, CUgraphExec *graph) {
-    const struct session_trial *trials = pass->batch->trials;
-    for (size_t other = 0; other <= i; other++)
-        if (pass->graphs[other] && memcmp(&trials[other], &trials[i], sizeof *trials) == 0 &&
-            memcmp(arguments_of(pass, other), arguments_of(pass, i),
-                   pass->bench->arena.plan.argument_bytes) == 0) {
-            *graph = pass->graphs[other];
-            return CUDA_SUCCESS;
-        }
-    CUresult result = capture(pass, i, function);
+    struct bench *bench = pass->bench;
+    struct hasher hasher;
+    hasher_start(&hasher, "graph");
+    hasher_add(&hasher, &pass->batch->trials[i], sizeof pass->batch->trials[i]);
+    hasher_add(&hasher, arguments_of(pass, i), bench->arena.plan.argument_bytes);
+    struct hash key = hasher_finish(&hasher);
+    *graph = graphs_find(&bench->graphs, key);
+    if (*graph)
+        return CUDA_SUCCESS;
+    CUresult result = capture(pass, i, function, graph);
     if (result != CUDA_SUCCESS)
         return result;
-    *graph = pass->graphs[i];
+    graphs_add(&bench->graphs, pass->gpu, key, *graph);
     queue_mark(pass->gpu, 2 * i + 1);
     return pass->gpu->driver.graph_launch(*graph, pass->gpu->stream);
 }
@@ -216,8 +216,10 @@ bool batch_run(struct bench *bench, const struct session_batch *batch, const uin
          attempt++)
         if (!run_pending(&pass, error))
             return false;
-    for (size_t i = 0; i < batch->count; i++)
-        if (pass.graphs[i])
-            gpu_note(pass.gpu, pass.gpu->driver.graph_exec_destroy(pass.graphs[i]));
     return true;
+}
+
+void bench_reset(struct bench *bench) {
+    graphs_clear(&bench->graphs, bench->arena.gpu);
+    modules_clear(&bench->modules, bench->arena.gpu);
 }

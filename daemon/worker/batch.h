@@ -6,12 +6,17 @@
 #pragma once
 
 #include "daemon/worker/check.h"
+#include "daemon/worker/graphs.h"
 
 struct bench {
     struct arena arena;
     struct modules modules;
+    struct graphs graphs;
     struct findings *findings; // the last batch's, or NULL
 };
+
+// Unloads the kernels of a job. Its memory stays for the next.
+void bench_reset(struct bench *bench);
 
 // Both are false only when the context has failed. `arguments` has a block for each trial.
 bool batch_run(struct bench *bench, const struct session_batch *batch, const uint8_t *arguments,

@@ -28,7 +28,7 @@ static bool describe(struct exchange *exchange) {
 
 static bool prepare(struct exchange *exchange) {
     struct worker *worker = exchange->worker;
-    modules_clear(&worker->bench.modules, &worker->gpu);
+    bench_reset(&worker->bench);
     return arena_prepare(&worker->bench.arena, exchange->request.head, &exchange->error);
 }
 
@@ -138,6 +138,6 @@ bool serve(struct worker *worker, int session) {
     buffer_clear(&exchange->tail);
     free(exchange);
     if (worker->gpu.failure == CUDA_SUCCESS)
-        modules_clear(&worker->bench.modules, &worker->gpu);
+        bench_reset(&worker->bench);
     return worker->gpu.failure == CUDA_SUCCESS;
 }
