@@ -32,7 +32,7 @@ static const char top[] =
     "    int carveout;    /* percent, or -1 for the driver's default */\n"
     "    double time_us;\n"
     "    int verified; /* 0: its output was not checked */\n"
-    "    int variant;  /* 1: the parameters also choose the kernel's code */\n"
+    "    int variant;  /* 1: its code was compiled, or chosen, for it */\n"
     "    const struct @_value *parameters; /* up to a NULL name */\n"
     "};\n"
     "\n";
