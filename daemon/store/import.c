@@ -129,7 +129,7 @@ static bool import_lines(struct import *import, struct mapping text, struct erro
             return failure_within(error, "record %zu: ", number);
         }
         // After each record, so that an oversized import stops before it fills the disk.
-        if (!quota_enforce(import->db, import->user, error))
+        if (size && !quota_enforce(import->db, import->user, error))
             return false;
         line = stop ? stop + 1 : end;
     }
