@@ -33,9 +33,10 @@ static char *find_file(const char *root, const char *pattern) {
     return path;
 }
 
+// In a folder of links, the sandbox has to allow the place where they lead.
 static void add_include_dir(struct toolkit *toolkit, const char *marker) {
-    char *parent = path_parent(marker), *folder = realpath(parent, NULL);
-    free(parent);
+    char *real = realpath(marker, NULL), *folder = real ? path_parent(real) : NULL;
+    free(real);
     bool wanted = folder != NULL;
     for (size_t i = 0; wanted && i < toolkit->include_dir_count; i++)
         wanted = strcmp(toolkit->include_dirs[i], folder) != 0;

@@ -34,13 +34,20 @@ bool toolkits_add(struct toolkits *toolkits, const char *name, const char *path,
     return true;
 }
 
+// A prefix such as /usr/local may hold only links to a toolkit, and a script that runs its nvcc.
+static bool adds_nothing(const struct toolkit *found, const struct toolkit *listed) {
+    return strcmp(found->path, listed->path) == 0 ||
+           (found->nvrtc && listed->nvrtc && strcmp(found->nvrtc, listed->nvrtc) == 0 &&
+            (listed->nvcc || !found->nvcc));
+}
+
 static void consider(struct toolkits *toolkits, const char *path) {
     struct toolkit toolkit;
     struct error ignored;
     if (!path || !toolkit_open(&toolkit, NULL, path, &ignored))
         return;
     for (size_t i = 0; i < toolkits->count; i++) {
-        if (strcmp(toolkits->items[i].path, toolkit.path) == 0) {
+        if (adds_nothing(&toolkit, &toolkits->items[i])) {
             toolkit_clear(&toolkit);
             return;
         }

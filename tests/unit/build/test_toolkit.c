@@ -1,5 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/alloc.h"
 #include "core/build/cores.h"
@@ -106,10 +107,12 @@ static void a_toolkit_is_chosen_by_name_and_then_by_version(void **state) {
 static void discovery_follows_the_environment_and_lists_each_once(void **state) {
     (void)state;
     write_layouts();
+    scratch_write("linked/bin/nvcc", "");
+    assert_int_equal(symlink("../installer/lib64", "linked/lib64"), 0);
     setenv("GPU_TUNED_TOOLKITS", "old=debian:absent", 1);
     setenv("CUDA_HOME", "installer", 1);
     unsetenv("CUDA_PATH");
-    setenv("PATH", "installer/bin:only-nvcc/bin", 1);
+    setenv("PATH", "installer/bin:linked/bin:only-nvcc/bin", 1);
     setenv("PYTHONPATH", "cu13", 1);
     struct toolkits all = {0};
     struct error error;
