@@ -20,6 +20,17 @@ static void make_text(struct bundle_file *file) {
     file->data = file->owned = text;
 }
 
+static bool is_option(const json_t *word, const char *prefix) {
+    return strncmp(json_string_value(word), prefix, strlen(prefix)) == 0;
+}
+
+static bool has_option(const json_t *options, const char *prefix) {
+    for (size_t i = 0; i < json_array_size(options); i++)
+        if (is_option(json_array_get(options, i), prefix))
+            return true;
+    return false;
+}
+
 static void complete_options(struct program *program, const json_t *include_dirs) {
     size_t index;
     const json_t *folder;
@@ -27,6 +38,9 @@ static void complete_options(struct program *program, const json_t *include_dirs
         json_array_append_new(program->options,
                               json_sprintf("--include-path=%s", json_string_value(folder)));
     }
+    // Version 11 may otherwise take the source for C++03.
+    if (program->library.major < 12 && !has_option(program->options, "--std="))
+        json_array_append_new(program->options, json_string("--std=c++17"));
     // Versions before 12.9 keep no cache, and do not know the option.
     if (program->library.major * 100 + program->library.minor >= 1209)
         json_array_append_new(program->options, json_string("--no-cache"));
@@ -64,7 +78,7 @@ static json_t *order_options(const struct program *program, const json_t *order)
     json_t *options = must(json_array()), *item;
     size_t index;
     json_array_foreach (program->options, index, item) {
-        if (!cap || strncmp(json_string_value(item), cap_option, sizeof cap_option - 1) != 0)
+        if (!cap || !is_option(item, cap_option))
             json_array_append(options, item);
     }
     if (cap)

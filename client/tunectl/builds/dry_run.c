@@ -130,7 +130,10 @@ static void add_row(struct table *table, const struct forecast *forecast, size_t
         table, "%s",
         facts ? format_bytes((double)facts->static_shared + (double)prospect->launch.shared).text
               : "");
-    table_cell(table, prospect->reason ? "" : "%.0f %%", 100 * prospect->occupancy.fraction);
+    if (prospect->reason)
+        table_cell(table, "%s", "");
+    else
+        table_cell(table, "%.0f %%", 100 * prospect->occupancy.fraction);
     table_cell(table, "%s", prospect->reason ? "" : limiter_name(prospect->occupancy.limiter));
 }
 

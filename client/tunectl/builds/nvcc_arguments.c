@@ -22,17 +22,16 @@ static void add(struct nvcc_arguments *arguments, const char *word) {
     add_new(arguments, must(strdup(word)));
 }
 
-// The option's value if options[*index] is this option, which may use up the next word; else NULL.
-static const char *value_of(const struct request *request, size_t *index, const char *name,
-                            const char *alias) {
-    const char *word = request->options[*index];
+static bool is_option(const char *word, const char *name, const char *alias) {
     size_t length = strcspn(word, "= ");
-    if ((length != strlen(name) || strncmp(word, name, length) != 0) &&
-        (length != strlen(alias) || strncmp(word, alias, length) != 0))
-        return NULL;
-    if (word[length])
-        return word + length + 1;
-    return *index + 1 < request->option_count ? request->options[++*index] : "";
+    return (length == strlen(name) && strncmp(word, name, length) == 0) ||
+           (length == strlen(alias) && strncmp(word, alias, length) == 0);
+}
+
+static bool is_overruled(const char *word, const struct variant *variant) {
+    return is_option(word, "--generate-code", "-gencode") ||
+           is_option(word, "--gpu-code", "-code") || is_option(word, "--output-file", "-o") ||
+           (variant->max_registers && is_option(word, "--maxrregcount", "-maxrregcount"));
 }
 
 // Options are often pasted from a build's command line, where some say what to make, and for which
@@ -42,16 +41,20 @@ static void add_options(struct nvcc_arguments *arguments, const struct nvcc_sett
     const struct request *request = settings->request;
     const char *arch = settings->arch;
     for (size_t i = 0; i < request->option_count; i++) {
-        const char *wanted = value_of(request, &i, "--gpu-architecture", "-arch");
-        if (wanted && arch && strncmp(wanted, arch, strlen(arch)) == 0)
-            arch = wanted;
-        if (wanted || strcmp(request->options[i], "-c") == 0 ||
-            value_of(request, &i, "--generate-code", "-gencode") ||
-            value_of(request, &i, "--gpu-code", "-code") ||
-            value_of(request, &i, "--output-file", "-o") ||
-            (variant->max_registers && value_of(request, &i, "--maxrregcount", "-maxrregcount")))
+        const char *word = request->options[i];
+        bool names_arch = is_option(word, "--gpu-architecture", "-arch");
+        if (!names_arch && !is_overruled(word, variant)) {
+            if (!is_option(word, "--compile", "-c"))
+                add(arguments, word);
             continue;
-        add(arguments, request->options[i]);
+        }
+        const char *value = word + strcspn(word, "= ");
+        if (*value)
+            value++;
+        else if (i + 1 < request->option_count)
+            value = request->options[++i];
+        if (names_arch && arch && strncmp(value, arch, strlen(arch)) == 0)
+            arch = value;
     }
     for (size_t i = 0; i < request->include_dir_count; i++)
         add_new(arguments, must_format("-I%s", request->include_dirs[i]));
