@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+
 from harness import KERNELS, Mode, buffer, compile_kernel, scalar, scripted, workload
 from harness.nvcc import NVCC
 

@@ -4,6 +4,7 @@ import collections
 import shutil
 
 import pytest
+
 from harness import FULL, WORKLOADS, buffer, compile_kernel, scripted, statuses, workload
 from harness.nvcc import NVCC
 
