@@ -3,8 +3,9 @@
 import sys
 from pathlib import Path
 
-import gpu_tuned
 import numpy
+
+import gpu_tuned
 
 data = numpy.arange(4096).astype(numpy.uint8)
 args = [gpu_tuned.Out(data), gpu_tuned.In(data), numpy.int32(data.size)]

@@ -168,7 +168,7 @@ def test_the_packages_install_serve_other_users_and_purge(site, packages):
     use_the_library_and_the_python_package(site, machine.run, "python3", {})
     daemon.terminate()
     assert daemon.wait(60) == 0
-    assert "/var/lib/gpu-tuned/store.db" in machine.files()
+    assert (machine.root / "var/lib/gpu-tuned/store.db").exists()
 
     machine.run(["dpkg", "--purge", *names])
     assert machine.files() == before
