@@ -167,6 +167,12 @@ CUresult cuCtxSetCurrent(CUcontext context) {
     return device_status(0);
 }
 
+CUresult cuCtxGetDevice(CUdevice *device) {
+    if (fake.current)
+        *device = (CUdevice)(fake.current - fake.devices);
+    return context_status();
+}
+
 CUresult cuCtxSynchronize(void) {
     return context_wait();
 }
