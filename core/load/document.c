@@ -142,6 +142,8 @@ static const char *advice(const json_error_t *problem) {
         return ". Keep one of the two";
     if (strstr(problem->text, "near '''") || strstr(problem->text, "\xe2\x80"))
         return ". Texts and names take straight double quotes";
+    if (strstr(problem->text, "near '`"))
+        return ". Remove the Markdown fence around the JSON";
     if (strstr(problem->text, "invalid escape"))
         return ". In a path, write / for a backslash";
     if (strstr(problem->text, "near 'True") || strstr(problem->text, "near 'False") ||
@@ -161,8 +163,11 @@ static void complain(const char *text, const char *name, const json_error_t *pro
     while (skip < length && text[skip] == ' ')
         skip++;
     length = length - skip < EXCERPT_LENGTH ? length - skip : EXCERPT_LENGTH;
+    const char *cause = json_error_code(problem) == json_error_null_character
+                            ? "a text holds \\u0000"
+                            : problem->text;
     error_set(error, ERROR_INPUT, "%s: line %d, column %d: %s%s%s%.*s", name, problem->line,
-              problem->column, problem->text, advice(problem), length ? "\n    " : "", (int)length,
+              problem->column, cause, advice(problem), length ? "\n    " : "", (int)length,
               text + skip);
 }
 

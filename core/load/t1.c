@@ -24,7 +24,8 @@ static bool add_parameter(struct t1 *t1, const json_t *parameter, json_t *defaul
     const json_t *text = json_object_get(parameter, "Values");
     const char *name = t1_text(parameter, "Name");
     if (!*name || (!json_is_string(text) && !json_is_array(text)))
-        return failure(t1->error, ERROR_INPUT, "each of TuningParameters needs Name and Values");
+        return failure(t1->error, ERROR_INPUT, "TuningParameters[%zu] needs a Name and Values",
+                       json_object_size(parameters));
     if (json_object_get(parameters, name))
         return failure(t1->error, ERROR_INPUT, "TuningParameters has %s twice", name);
     json_t *values =
