@@ -1,6 +1,5 @@
 #include "proto/request/arena.h"
 
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,8 +9,14 @@ struct arena_block {
 };
 
 void *arena_calloc(struct arena *arena, size_t count, size_t size, struct error *error) {
-    bool fits = size == 0 || count <= SIZE_MAX / 2 / size;
-    struct arena_block *block = fits ? calloc(1, sizeof *block + count * size) : NULL;
+    if (size && count > (ARENA_MAX_BYTES - arena->bytes) / size) {
+        error_set(error, ERROR_INPUT,
+                  "the request's expressions take more than the limit of %zu MiB",
+                  ARENA_MAX_BYTES >> 20);
+        return NULL;
+    }
+    arena->bytes += count * size;
+    struct arena_block *block = calloc(1, sizeof *block + count * size);
     if (!block) {
         error_set(error, ERROR_FAILED, "out of memory");
         return NULL;
@@ -32,4 +37,5 @@ void arena_clear(struct arena *arena) {
         free(arena->blocks);
         arena->blocks = next;
     }
+    arena->bytes = 0;
 }

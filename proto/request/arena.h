@@ -6,8 +6,12 @@
 
 #include "proto/error.h"
 
+// Compiled expressions are many times as large as their text, so a limit on that is not enough.
+#define ARENA_MAX_BYTES ((size_t)128 << 20)
+
 struct arena {
     struct arena_block *blocks;
+    size_t bytes;
 };
 
 // Zeroed.

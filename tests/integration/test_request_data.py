@@ -50,6 +50,19 @@ def test_a_big_endian_file_arrives_as_its_numbers(site, daemon, both_drivers):
     assert_computes(site, daemon, "copy", [buffer("y", "out"), x, scalar("bytes", "4 * n")], X)
 
 
+def test_a_parameter_chooses_among_prebuilt_images(daemon, both_drivers):
+    image = str(compile_kernel("arguments.cu"))
+    request = request_for("bounded", [buffer("y", "out"), RAMP, scalar("n", "n")])
+    images = [
+        {"file": image, "label": str(threads), "block": threads, "constants": {"TILE": threads}}
+        for threads in (64, 128, 256)
+    ]
+    request.update(kernel={"name": "bounded", "images": images}, baseline={"image": "64"})
+    request.update(parameters={}, launch={"grid": "ceil_div(n, TILE)", "carveout": "default"})
+    found = statuses(daemon.tune(request), "image")
+    assert found == {"64": "ok", "128": "ok", "256": "unlaunchable"}
+
+
 def test_flags_alone_tune_a_kernel(daemon):
     specs = ["y:f32[n]:out", "a:f32[n]:in", "b:null", "n:i32"]
     flags = [word for spec in specs for word in ("--arg", spec)]

@@ -151,6 +151,15 @@ static void depth_length_and_work_are_bounded(void **state) {
     assert_repeated(" ", "", 20000, "limit of 16384", true);
 }
 
+static void the_memory_of_all_expressions_is_bounded(void **state) {
+    (void)state;
+    struct arena arena = {.bytes = ARENA_MAX_BYTES - 300};
+    struct error error;
+    assert_null(compile(&arena, "a + b + a + b", EXPR_FOR_INTEGER, &error));
+    assert_contains(error.message, "limit of 128 MiB");
+    arena_clear(&arena);
+}
+
 static void write_random(struct buffer *text, uint64_t *random, int depth) {
     const char *const leaves[] = {"a", "b", "a", "b", "0", "1", "3", "-2", "4611686018427387904"};
     const char *const middles[] = {
@@ -217,6 +226,7 @@ int main(void) {
         cmocka_unit_test(values_are_pythons),
         cmocka_unit_test(errors_name_the_expression_and_the_cause),
         cmocka_unit_test(depth_length_and_work_are_bounded),
+        cmocka_unit_test(the_memory_of_all_expressions_is_bounded),
         cmocka_unit_test(bounds_hold_every_value),
         cmocka_unit_test(a_decimal_comma_in_the_locale_changes_nothing),
     };
