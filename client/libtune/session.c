@@ -1,11 +1,14 @@
 #include "client/libtune/session.h"
 
 #include <math.h>
+#include <poll.h>
+#include <string.h>
 
 #include "proto/clock.h"
 
 #define DEFAULT_PATIENCE_S 3.0
 #define HANDOVER_S 0.1
+#define PEEK_MS 20
 // The share of the patience that passes in silence before a probe is sent.
 #define QUIET_SHARE 0.25
 
@@ -55,6 +58,14 @@ bool session_send(struct session *session, const char *method, json_t *parameter
                 connection_call(&session->channel, method, parameters, more, payload,
                                 step_deadline(session), error),
                 error);
+}
+
+const char *session_peek(struct session *session) {
+    const struct buffer *input = &session->channel.input;
+    struct error ignored; // session_await() meets it again
+    bool came = poll(&(struct pollfd){session->channel.fd, POLLIN}, 1, PEEK_MS) > 0 &&
+                channel_fill(&session->channel, &ignored);
+    return came && memchr(input->data, 0, input->size) ? input->data : NULL;
 }
 
 // Any answer will do, a refusal too. This method needs neither the store nor a GPU.

@@ -23,6 +23,9 @@ bool session_open(struct session *session, const struct tune_request *request, d
 bool session_send_text(struct session *session, const char *text, size_t size, struct error *error);
 bool session_send(struct session *session, const char *method, json_t *parameters, bool more,
                   int payload, struct error *error);
+// The text of a reply that comes at once and in one piece, or NULL. It is not used up. Call this
+// only for the first reply.
+const char *session_peek(struct session *session);
 // The parameters of the last reply, which the caller owns. After a failure other than an error
 // reply, the session is of no more use.
 json_t *session_await(struct session *session, struct error *error);

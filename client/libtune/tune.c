@@ -9,6 +9,7 @@
 #include "client/libtune/config.h"
 #include "client/libtune/description.h"
 #include "client/libtune/gpu.h"
+#include "client/libtune/hit.h"
 #include "client/libtune/session.h"
 #include "client/libtune/typed.h"
 #include "proto/clock.h"
@@ -105,7 +106,9 @@ static enum tune_status look_up(struct call *call) {
         return failed ? TUNE_MISS : call->session.status;
 
     struct result result;
-    enum tune_status status = await_result(call, &result);
+    const char *reply = session_peek(&call->session);
+    enum tune_status status =
+        reply && hit_read(&result, reply) ? TUNE_OK : await_result(call, &result);
     if (status == TUNE_OK &&
         !(config_from_result(&call->config, &result, TUNE_FROM_STORE, &call->error) &&
           suffices(&call->request, &result)))

@@ -31,7 +31,9 @@ void typed_write_string(struct buffer *out, const char *text) {
 }
 
 static void put_real(struct buffer *out, double value) {
-    if (isfinite(value))
+    if (value == 1 || (value == 0 && !signbit(value))) // the usual fill, without printf's cost
+        put(out, value == 1 ? "1.0" : "0.0");
+    else if (isfinite(value))
         put(out, spelling_of_real(value).text);
     else
         put(out, isnan(value) ? "\"nan\"" : value > 0 ? "\"inf\"" : "\"-inf\"");

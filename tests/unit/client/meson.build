@@ -1,5 +1,5 @@
 client_tests = {
-  'result': [],
+  'result': files('../../../client/libtune/hit.c'),
   'library': [],
   'terminal': [tunectl_shared, connection_sources],
 }
