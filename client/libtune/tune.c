@@ -195,16 +195,24 @@ static enum tune_status call_tune(struct call *call, json_t *files, int payload,
     return status;
 }
 
-static enum tune_status ask_service(struct call *call) {
+// A daemon that has not answered by the deadline may only be starting. It is still handed the job,
+// so that the next call finds a result.
+static bool should_start_job(const struct call *call, enum tune_status status) {
+    return call->request.wait != TUNE_LOOKUP_ONLY &&
+           (status != TUNE_STUCK || clock_now() >= call->deadline);
+}
+
+// `status` is that of the lookup by digest.
+static enum tune_status ask_service(struct call *call, enum tune_status status) {
     json_t *files;
     int payload;
     int wait = call->request.wait;
     if (!bundle_pack(&call->description.bundle, &files, &payload, &call->error))
         return TUNE_FAILED;
-    enum tune_status status = TUNE_MISS;
-    if (wait == TUNE_LOOKUP_ONLY || (wait == TUNE_WAIT_AT_MOST && call->request.flags & TUNE_HINT))
+    bool wants_hint = wait == TUNE_WAIT_AT_MOST && call->request.flags & TUNE_HINT;
+    if (status == TUNE_MISS && (wait == TUNE_LOOKUP_ONLY || wants_hint))
         status = call_tune(call, files, payload, false);
-    if (wait != TUNE_LOOKUP_ONLY && status != TUNE_STUCK) {
+    if (should_start_job(call, status)) {
         status = call_tune(call, files, payload, true);
     } else if (status == TUNE_MISS || status == TUNE_PENDING) {
         error_set(&call->error, ERROR_NOT_FOUND, "no result %s for this request on this GPU",
@@ -243,7 +251,8 @@ static enum tune_status run(struct call *call, const struct tune_request *given)
         call->error = error;
         return unusable(call);
     }
-    return status == TUNE_MISS ? ask_service(call) : status;
+    bool goes_on = status == TUNE_MISS || (status == TUNE_STUCK && should_start_job(call, status));
+    return goes_on ? ask_service(call, status) : status;
 }
 
 int tune_kernel(const struct tune_request *request, struct tune_config *config) {

@@ -104,24 +104,27 @@ static void add_row(struct table *table, const char *role, const struct candidat
 
 static void print_cautions(const struct result *result) {
     if (result->hint)
-        print_text(stdout, STYLE_BAD,
-                   "UNVERIFIED hint: the winner for another problem size. It can launch, but was "
-                   "neither checked nor timed for this one.\n");
+        print_paragraph(
+            STYLE_BAD, 0,
+            "UNVERIFIED hint: the winner for another problem size. It can launch, but was "
+            "neither checked nor timed for this one.");
     else if (!result->verified)
-        print_text(stdout, STYLE_BAD,
-                   "UNVERIFIED: the output check was off, so the winner may compute something "
-                   "else than the baseline.\n");
+        print_paragraph(STYLE_BAD, 0,
+                        "UNVERIFIED: the output check was off, so the winner may compute something "
+                        "else than the baseline.");
     if (result->disturbed)
-        print_text(stdout, STYLE_WARNING,
-                   "disturbed: another process or throttling affected the timing. Tune again when "
-                   "the GPU is quiet.\n");
+        print_paragraph(
+            STYLE_WARNING, 0,
+            "disturbed: another process or throttling affected the timing. Tune again when "
+            "the GPU is quiet.");
     if (result->search.effort == EFFORT_PARTIAL && !result->hint)
-        print_text(stdout, STYLE_WARNING,
-                   "partial: the budget ran out, and this is the best so far. Tune again to go "
-                   "on.\n");
+        print_paragraph(
+            STYLE_WARNING, 0,
+            "partial: the budget ran out, and this is the best so far. Tune again to go "
+            "on.");
     if (result->stale)
-        print_text(stdout, STYLE_WARNING,
-                   "stale: measured with a driver that is no longer the installed one.\n");
+        print_paragraph(STYLE_WARNING, 0,
+                        "stale: measured with a driver that is no longer the installed one.");
     if (result->cold_cache)
         puts("cold: timed with the L2 cache flushed before each launch.");
 }
@@ -152,8 +155,10 @@ void print_result_summary(const struct result *result) {
 
 static void print_indented(const char *text) {
     for (int line = 0; text && *text && line < REASON_LINES_SHOWN; line++) {
-        int length = (int)strcspn(text, "\n");
-        print_text(stdout, STYLE_DIM, "    %.*s\n", length, text);
+        size_t length = strcspn(text, "\n");
+        char *part = must(strndup(text, length));
+        print_paragraph(STYLE_DIM, 4, part);
+        free(part);
         text += length + (text[length] == '\n');
     }
 }
@@ -206,26 +211,30 @@ static void print_phases(const struct phases *phases) {
         {"fill", phases->fill_s},   {"check", phases->check_s},     {"measure", phases->measure_s},
         {"store", phases->store_s},
     };
+    struct buffer text = {0};
     double total = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (parts[i].seconds <= 0)
             continue;
-        printf("%s%s %s", total > 0 ? ", " : "Time: ", parts[i].name,
-               format_time(parts[i].seconds * 1e6).text);
+        buffer_printf(&text, "%s%s %s", total > 0 ? ", " : "Time: ", parts[i].name,
+                      format_time(parts[i].seconds * 1e6).text);
         total += parts[i].seconds;
     }
     if (total > 0)
-        printf("; GPU busy %.0f%%.\n",
-               phases->gpu_busy_s < total ? 100 * phases->gpu_busy_s / total : 100);
+        buffer_printf(&text, "; GPU busy %.0f%%.",
+                      phases->gpu_busy_s < total ? 100 * phases->gpu_busy_s / total : 100);
+    print_paragraph(STYLE_PLAIN, 0, text.data);
+    buffer_clear(&text);
 }
 
 void print_result(const struct result *result) {
     print_result_summary(result);
     if (result->why)
-        print_text(stdout, STYLE_PLAIN, "%s\n", result->why);
+        print_paragraph(STYLE_PLAIN, 0, result->why);
     for (size_t i = 0; i < result->warning_count; i++) {
-        print_text(stdout, STYLE_WARNING, "warning:");
-        print_text(stdout, STYLE_PLAIN, " %s\n", result->warnings[i]);
+        char *text = must_format("warning: %s", result->warnings[i]);
+        print_paragraph(STYLE_WARNING, 0, text);
+        free(text);
     }
     if (result->hint)
         return;

@@ -8,7 +8,7 @@
 
 #define GAP 2
 // Columns shrink to the first width before an optional one is left out, and to the second after.
-#define READABLE_WIDTH 20
+#define READABLE_WIDTH 24
 #define LEAST_WIDTH 6
 
 struct cell {

@@ -121,6 +121,31 @@ void print_text(FILE *stream, enum style style, const char *format, ...) {
     free(text);
 }
 
+// The end of the last word of this line that fits the width, or else of its first word.
+static const char *line_end(const char *text, size_t width) {
+    const char *space = NULL, *at = text;
+    for (size_t used = 0; *at && *at != '\n';) {
+        space = *at == ' ' && at != text ? at : space;
+        used += character_width(next_character(&at));
+        if (used > width && space)
+            return space;
+    }
+    return at;
+}
+
+void print_paragraph(enum style style, size_t indent, const char *text) {
+    struct buffer escaped = {0};
+    size_t width = terminal_width(stdout);
+    text_escape(&escaped, text, true);
+    for (const char *at = buffer_text(&escaped); *at;) {
+        const char *end = line_end(at, width > indent ? width - indent : SIZE_MAX);
+        print_text(stdout, style, "%*s%.*s", (int)indent, "", (int)(end - at), at);
+        putchar('\n');
+        at = end + (*end != '\0');
+    }
+    buffer_clear(&escaped);
+}
+
 struct short_text format_time(double microseconds) {
     static const char *const units[] = {"µs", "ms", "s"};
     size_t unit = 0;

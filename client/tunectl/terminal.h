@@ -33,6 +33,9 @@ void text_fit(struct buffer *out, const char *text, size_t width);
 void print_text(FILE *stream, enum style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+// Prints escaped text on standard output, broken at spaces to fit the terminal, and ends the line.
+void print_paragraph(enum style style, size_t indent, const char *text);
+
 // Short texts by value, for use within one expression: printf("%s", format_time(us).text).
 struct short_text {
     char text[48];

@@ -96,6 +96,22 @@ def test_a_job_outlives_a_bounded_wait_and_serves_the_next_start(site, daemon):
     assert outcome(ask(daemon, wait=LOOKUP_ONLY)) == (OK, STORE)
 
 
+def test_a_daemon_that_is_late_still_gets_the_job(daemon):
+    daemon.process.send_signal(signal.SIGSTOP)
+    early = ask(daemon, wait=AT_MOST, timeout_ms=10)
+    daemon.process.send_signal(signal.SIGCONT)
+    assert outcome(early) == (STUCK, BASELINE)
+    wait_for(lambda: daemon.json("list"), "the detached job", 30)
+
+
+def test_a_kernel_comes_out_of_a_program(daemon):
+    program = BUILD / "kernels" / "examples" / "example-runtime-api"
+    if not program.exists():
+        pytest.skip("this toolkit has no static runtime")
+    config = ask(daemon, image=None, path=program)
+    assert outcome(config) == (OK, SEARCH) and not config["has_image"]
+
+
 def test_a_partial_result_serves_only_callers_with_a_budget(daemon):
     assert ask(daemon, budget=2)["partial"]
     assert outcome(ask(daemon, budget=2)) == (OK, STORE)
