@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "client/tunectl/progress.h"
+#include "client/tunectl/signals.h"
 #include "client/tunectl/supplier.h"
 #include "core/alloc.h"
 #include "proto/clock.h"
@@ -142,30 +141,6 @@ static bool follow(struct attempt *attempt, struct error *error) {
             return false;
     }
     return true;
-}
-
-// Blocks the signals that ask for an end, and returns a descriptor that tells of them, or -1.
-static int hold_signals(sigset_t *before) {
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
-    sigset_t held;
-    sigemptyset(&held);
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        struct sigaction action;
-        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-            sigaddset(&held, endings[i]);
-    }
-    int fd = signalfd(-1, &held, SFD_CLOEXEC);
-    sigprocmask(SIG_BLOCK, fd < 0 ? NULL : &held, before);
-    return fd;
-}
-
-// A signal that has come stays held, until main() has cleaned up.
-static void release_signals(int fd, const sigset_t *before) {
-    if (fd < 0)
-        return;
-    if (poll(&(struct pollfd){fd, POLLIN}, 1, 0) == 0)
-        sigprocmask(SIG_SETMASK, before, NULL);
-    close(fd);
 }
 
 static bool call_tune(struct cli *cli, const struct loaded_request *loaded,
