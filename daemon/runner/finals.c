@@ -15,9 +15,13 @@
 #define TIE 0.01          // a smaller gain is not worth leaving the baseline or the default for
 #define PRECISION 0.003   // the standard error at which differences count as settled
 #define ENTRY_MARGIN 0.1  // over the best screening time
-#define FIRST_MARGIN 0.02 // over the leader, after one sample
+#define FIRST_MARGIN 0.03 // over the leader, after one sample
 #define MAX_ENTRANTS 48
 #define MAX_FINALISTS 6
+// Graphs of the same short kernel differ by this much, each with a steady time of its own. So each
+// turn gets another graph, and a runner that is no further behind gets several turns.
+#define GRAPH_BIAS 0.03
+#define LONG_GRAPH 20 // launches
 #define MAX_CORRECTIONS 8
 #define MIN_SAMPLES 3
 #define MOST_SAMPLES 35
@@ -33,8 +37,8 @@ struct race {
 
     bool full; // some that were close did not fit
     unsigned repeat;
-    size_t samples; // that each runner has
-    double error;   // standard, of the ratio of two runners' times
+    size_t turns, samples; // that each runner has had
+    double error;          // standard, of the ratio of two runners' times
 };
 
 static int compare_settings(const void *a, const void *b) {
@@ -105,6 +109,8 @@ static void add_turn(const struct race *race, struct trials *trials, struct sett
     // A baseline that is far behind is here only for the speedup's sake.
     unsigned repeat =
         (unsigned)fmin(race->repeat, trials_repeat(race->job, runner->time_us / 2, SAMPLE_SPAN_US));
+    if (repeat >= LONG_GRAPH)
+        repeat -= race->turns % 8;
     if (!race->job->request->cold_cache && runner->time_us < LONGEST_WARM_UP_US) {
         trials_add(trials, runner, CHECK_NONE, repeat);
         trials->items[trials->count - 1].warm_up = true;
@@ -115,9 +121,10 @@ static void add_turn(const struct race *race, struct trials *trials, struct sett
 
 static bool take_turns(struct race *race, size_t turns, size_t samples) {
     struct trials trials = {0};
-    for (size_t turn = 0; turn < turns; turn++)
+    for (size_t turn = 0; turn < turns; turn++, race->turns++)
         for (size_t i = 0; i < race->count; i++)
-            add_turn(race, &trials, race->runners[turn % 2 ? race->count - 1 - i : i], samples);
+            add_turn(race, &trials, race->runners[race->turns % 2 ? race->count - 1 - i : i],
+                     samples);
     bool ran = trials_run(race->job, &trials);
     for (size_t i = 0; i < trials.count; i++) {
         const struct trial *trial = &trials.items[i];
@@ -148,16 +155,20 @@ static double behind(const struct race *race, const struct setting *runner) {
     return setting_time(runner) / setting_time(race->runners[0]) - 1;
 }
 
+static double doubt(const struct race *race) {
+    return 3 * race->error + (race->repeat >= LONG_GRAPH && race->turns < 4 ? GRAPH_BIAS : 0);
+}
+
 static bool stays(const struct race *race, size_t place, bool default_seen) {
     const struct setting *runner = race->runners[place];
     if (race->samples < MIN_SAMPLES) // out only if both its samples say so
-        return runner == race->baseline || behind(race, runner) <= FIRST_MARGIN ||
+        return runner == race->baseline || behind(race, runner) <= FIRST_MARGIN + doubt(race) ||
                near(runner, race->runners[0]->time_us, FIRST_MARGIN);
     bool favoured =
         runner == race->baseline || (runner->carveout == CARVEOUT_DEFAULT && !default_seen);
     if (favoured)
-        return behind(race, runner) <= TIE + 3 * race->error;
-    return behind(race, runner) <= 3 * race->error &&
+        return behind(race, runner) <= TIE + doubt(race);
+    return behind(race, runner) <= doubt(race) &&
            (place < MAX_FINALISTS || race->error > 2 * PRECISION);
 }
 
@@ -187,7 +198,7 @@ static bool run_race(struct race *race) {
             return true;
         drop_losers(race);
         bool settled =
-            race->samples >= MIN_SAMPLES && (race->count == 1 || race->error <= PRECISION);
+            race->samples >= MIN_SAMPLES && (race->count == 1 || doubt(race) <= 3 * PRECISION);
         if (settled || race->samples >= MOST_SAMPLES ||
             (race->samples >= MIN_SAMPLES && clock_now() > deadline))
             return true;
@@ -199,8 +210,10 @@ static struct setting *pick(const struct race *race) {
     for (size_t i = 0; i < race->count; i++)
         if (race->runners[i] == race->baseline && behind(race, race->baseline) <= tie)
             return race->baseline;
+    // Among many near ties, some carveout is ahead by luck: its gain must be clear of the noise.
     for (size_t i = 0; i < race->count; i++)
-        if (race->runners[i]->carveout == CARVEOUT_DEFAULT && behind(race, race->runners[i]) <= tie)
+        if (race->runners[i]->carveout == CARVEOUT_DEFAULT &&
+            behind(race, race->runners[i]) <= TIE + 2 * race->error)
             return race->runners[i];
     return race->runners[0];
 }

@@ -43,10 +43,12 @@ static bool obey(struct worker *worker, struct channel *front, json_t *order, st
 
 static bool start(struct worker *worker, struct channel *front, int argc, char **argv,
                   struct error *error) {
-    // The driver's cache of compiled PTX would be shared between users, and a kernel's printf()
-    // does not belong in the service's log.
+    // The driver's cache of compiled PTX would be shared between users. A kernel's printf() and its
+    // failed assertions do not belong in the service's log.
     setenv("CUDA_CACHE_DISABLE", "1", 1);
     must(freopen("/dev/null", "w", stdout));
+    stderr = must(fmemopen(worker->printed, sizeof worker->printed - 1, "w"));
+    setbuf(stderr, NULL);
     struct confinement confinement;
     if (!sandbox_start_child(argc, argv, &confinement, error) ||
         !sandbox_confine(&confinement, error) || !driver_open(&worker->gpu.driver, error))

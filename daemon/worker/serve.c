@@ -101,6 +101,11 @@ static void report_loss(const struct exchange *exchange) {
     struct session_loss loss = {.trial = (int32_t)(gpu->signals->marker + 1) / 2 - 1,
                                 .outcome.status = STATUS_FAULT};
     driver_describe(&gpu->driver, gpu->failure, loss.outcome.reason, sizeof loss.outcome.reason);
+    const char *assertion = strstr(exchange->worker->printed, "Assertion `");
+    size_t used = strlen(loss.outcome.reason);
+    if (assertion)
+        snprintf(loss.outcome.reason + used, sizeof loss.outcome.reason - used, ": %.*s",
+                 (int)strcspn(assertion, "\n"), assertion);
     session_send(
         exchange->session,
         (struct session_message){.type = SESSION_LOST, .head = &loss, .head_size = sizeof loss});

@@ -10,6 +10,7 @@ struct worker {
     struct nvml nvml;
     struct bench bench;
     struct watchdog watchdog;
+    char printed[1024]; // the start of what the driver has written to stderr
 };
 
 // Returns when the runner closes `session`: true if the context is fit for another job.

@@ -6,7 +6,17 @@ import subprocess
 import time
 
 import pytest
-from harness import WORKLOADS, Mode, by_block, scripted, statuses, wait_for, workload
+from harness import (
+    WORKLOADS,
+    Mode,
+    buffer,
+    by_block,
+    scalar,
+    scripted,
+    statuses,
+    wait_for,
+    workload,
+)
 
 pytestmark = pytest.mark.gpu
 
@@ -77,3 +87,16 @@ def test_a_cold_cache_slows_a_kernel_that_fits_in_l2(daemon):
     warm = daemon.tune(request)["baseline"]["time_us"]
     cold = daemon.tune(request | {"measure": {"cache": "cold"}})["baseline"]["time_us"]
     assert cold > 1.2 * warm
+
+
+def test_a_failed_assertion_goes_into_the_reason_and_not_the_log(daemon):
+    source = """extern "C" __global__ void copy(char *out, const char *in, int n) {
+      assert(blockDim.x != 64);
+      for (int i = threadIdx.x; i < n; i += blockDim.x) out[i] = in[i];
+    }"""
+    request = scripted(blocks=(32, 64), file=daemon.site.write("asserts.cu", source))
+    request["kernel"]["name"] = "copy"
+    request["args"] = [buffer("y", "out", "u8"), buffer("x", "in", "u8"), scalar("n", "n")]
+    failed = daemon.tune(request)["candidates"][1]
+    assert failed["status"] == "fault" and "blockDim.x != 64" in failed["reason"]
+    assert "blockDim" not in daemon.log

@@ -1,0 +1,1 @@
+test('job', executable('test-job', 'test_job.c', runner_pure_sources, dependencies: [core, cmocka]))
