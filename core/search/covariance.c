@@ -10,8 +10,8 @@
 // Hardware comes in powers of two, so such a value is expected to score a little higher.
 #define ALIGNMENT_BONUS 0.25F
 // A prior's scores are expected to carry over by this factor, with this variance.
-#define TRUST 0.7F
-#define TRUST_VARIANCE 0.5F
+#define TRUST 1.0F
+#define TRUST_VARIANCE 1.0F
 
 static int compare_values(const void *a, const void *b) {
     int64_t x = **(const int64_t *const *)a, y = **(const int64_t *const *)b;
