@@ -2,10 +2,22 @@
 
 import collections
 import shutil
+import signal
 
 import pytest
 
-from harness import FULL, WORKLOADS, buffer, compile_kernel, scripted, statuses, workload
+from harness import (
+    FULL,
+    TUNECTL,
+    WORKLOADS,
+    buffer,
+    compile_kernel,
+    is_running,
+    scripted,
+    statuses,
+    wait_for,
+    workload,
+)
 from harness.nvcc import NVCC
 
 KERNEL = 'extern "C" __global__ void k(float *y) { *y = VALUE; }\n'
@@ -180,6 +192,20 @@ def test_nvcc_leaves_no_temporary_files(site):
     folder = site.write("tmp/kept", "").parent
     request = simple(site.write("k.cu", KERNEL), compiler="nvcc")
     assert "VALUE" in only(dry_run(site, request, env={"TMPDIR": folder}))["reason"]
+    assert [path.name for path in folder.iterdir()] == ["kept"]
+
+
+def test_an_interruption_ends_nvcc_and_removes_its_files(site):
+    folder, started = site.write("tmp/kept", "").parent, site.write("started", "")
+    script = f'#!/bin/sh\n[ "$1" = -M ] && exit 1\nsleep 20 &\necho $! > "{started}"\nwait\n'
+    site.write("slow/nvcc", script).chmod(0o755)
+    path = site.write_request(simple(site.write("k.cu", KERNEL), toolkit="slow/nvcc"))
+    command = [TUNECTL, "tune", path, "--dry-run", "--arch=sm_90"]
+    process = site.spawn(command, env={"TMPDIR": folder})
+    wait_for(lambda: started.read_text().endswith("\n"))
+    process.send_signal(signal.SIGTERM)
+    assert process.wait(15) == -signal.SIGTERM
+    wait_for(lambda: not is_running(int(started.read_text())))
     assert [path.name for path in folder.iterdir()] == ["kept"]
 
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/tunectl/signals.h"
 #include "core/alloc.h"
 #include "core/build/nvrtc.h"
 #include "core/image/compile_log.h"
@@ -78,7 +79,8 @@ static bool take(const struct work *work, const struct build *build, struct erro
     return !work->may_fall_back || failure(error, ERROR_NEEDS_COMPILER, "%s", cause.reason);
 }
 
-static bool drive(const struct work *work, struct builder *builder, struct error *error) {
+static bool drive(const struct work *work, struct builder *builder, int signals,
+                  struct error *error) {
     bool ok = true, shown = isatty(STDERR_FILENO);
     for (size_t sent = 0, done = 0; ok && done < work->source_count;) {
         for (; sent < work->source_count && sent - done < BUILDS_AHEAD * builder->parallelism;
@@ -94,7 +96,9 @@ static bool drive(const struct work *work, struct builder *builder, struct error
         }
         if (shown)
             fprintf(stderr, "\rcompiling %zu/%zu\033[K", done, work->source_count);
-        poll(&(struct pollfd){.fd = builder->fd, .events = POLLIN}, 1, -1);
+        struct pollfd watched[] = {{signals, POLLIN}, {builder->fd, POLLIN}};
+        if (poll(watched, COUNT_OF(watched), -1) > 0 && watched[0].revents)
+            ok = failure(error, ERROR_CANCELLED, "cancelled");
     }
     if (shown)
         fputs("\r\033[K", stderr);
@@ -110,8 +114,11 @@ static bool compile_with(const struct work *work, const struct local_compiler *c
     struct builder *builder = local_compiler_builder(compiler, arch, error);
     if (!builder)
         return false;
-    bool ok = drive(work, builder, error);
+    sigset_t before;
+    int signals = hold_signals(&before);
+    bool ok = drive(work, builder, signals, error);
     builder->destroy(builder);
+    release_signals(signals, &before);
     return ok;
 }
 
