@@ -3,7 +3,7 @@
 #include "proto/result/fields.h"
 #include "proto/result/result.h"
 
-#define FIELD(member, kind) #member, kind, offsetof(struct candidate, member)
+#define FIELD(member, kind) #member, offsetof(struct candidate, member), kind
 
 static const struct field identity_fields[] = {
     {FIELD(parameters, FIELD_OBJECT), .always = true},

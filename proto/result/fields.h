@@ -21,8 +21,8 @@ enum field_kind {
 // A table ends with a row whose name is NULL.
 struct field {
     const char *name;
-    enum field_kind kind;
     size_t offset;
+    enum field_kind kind;
     bool always; // written even when it is zero
 };
 

@@ -5,8 +5,8 @@
 
 #include "proto/result/fields.h"
 
-#define FIELD(member, kind) #member, kind, offsetof(struct result, member)
-#define INNER(name, member, kind) name, kind, offsetof(struct result, member), true
+#define FIELD(member, kind) #member, offsetof(struct result, member), kind
+#define INNER(name, member, kind) name, offsetof(struct result, member), kind, true
 
 static const struct field head_fields[] = {
     {FIELD(id, FIELD_TEXT)},

@@ -6,7 +6,9 @@
 It needs no GPU: the fake driver only makes the results that are looked up, and keeps a job going.
 """
 
+import contextlib
 import hashlib
+import io
 import json
 import sys
 from pathlib import Path
@@ -96,7 +98,6 @@ if __name__ == "__main__":
     try:
         met = run(site)
     finally:
-        for daemon in site._daemons:
-            daemon.log_file.write_text("")
-        problems = site.close()
+        with contextlib.redirect_stdout(io.StringIO()):  # the daemons' logs
+            problems = site.close()
     sys.exit("\n".join(problems) or not met)
