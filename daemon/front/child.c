@@ -19,6 +19,7 @@ struct child {
     uv_timer_t timer;
     int open_handles;
     struct link *link; // NULL once we no longer listen
+    int socket;        // the link's
     const struct child_handler *handler;
     void *owner;
     bool exited;
@@ -54,9 +55,9 @@ static void on_grace_over(uv_timer_t *timer) {
         child->handler->gone(child->owner, child->how);
 }
 
-// A child has gone when both its process and its link have ended, in either order.
+// A child has gone when both its link and its process have ended. This is for when the link has.
 static void await_rest(struct child *child) {
-    uv_timer_start(&child->timer, on_grace_over, child->exited && !child->link ? 0 : GRACE_MS, 0);
+    uv_timer_start(&child->timer, on_grace_over, child->exited ? 0 : GRACE_MS, 0);
 }
 
 static void on_process_exit(uv_process_t *process, int64_t status, int signal) {
@@ -68,7 +69,13 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal) {
                  strsignal(signal));
     else if (!child->how[0])
         snprintf(child->how, sizeof child->how, "exited with status %d", (int)status);
-    await_rest(child);
+    if (!child->link) {
+        await_rest(child);
+        return;
+    }
+    // Its last message may take long to parse. The link ends after it, whoever else has the socket.
+    uv_timer_stop(&child->timer);
+    shutdown(child->socket, SHUT_RD);
 }
 
 static void on_message(void *owner, const struct message *message) {
@@ -163,6 +170,7 @@ struct child *child_start(struct service *service, enum child_program program, c
     uv_timer_init(service->loop, &child->timer);
     child->process.data = child->timer.data = child;
     child->open_handles = 2;
+    child->socket = sockets[0];
     child->link = link_create(service->loop, sockets[0], (size_t)service->config->output_bytes,
                               NULL, &link_handler, child);
     if (status == 0) {

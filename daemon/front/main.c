@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -134,6 +135,8 @@ static void prepare_process(void) {
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
+    // Left to itself, malloc() raises its thresholds after one large result, and keeps that memory.
+    mallopt(M_MMAP_THRESHOLD, 512 << 10);
     json_object_seed(0); // before there are threads
 }
 

@@ -155,3 +155,22 @@ def test_what_a_helper_prints_stays_text_in_the_log(scripted_daemon):
     daemon = scripted_daemon(f"{printing}; identify(); send('result', result=result)")
     daemon.tune_raw(scripted())
     wait_for(lambda: r"]: job=7 \x1b[2J" in daemon.log)
+
+
+BUSY_FIRST_GPU = f"""
+import os, socket, sys
+if not os.environ.get("CUDA_VISIBLE_DEVICES", "").endswith("0"):
+    os.execv("{TUNED}-worker", sys.argv)
+socket.socket(fileno=3).sendall(b'{{"type": "failed", "message": "in use"}}\\0')
+"""
+
+
+def test_a_job_moves_to_an_equal_gpu_when_its_own_cannot_be_used(site, scripted_daemon):
+    site.fake(devices=2)
+    runner = "identify(); send('need_gpu'); receive(); send('result', result=result)"
+    daemon = scripted_daemon(runner, {"worker_idle_s": 0}, BUSY_FIRST_GPU)
+    wait_for(lambda: status(daemon)["can_tune"] and not daemon.children())
+    assert daemon.tune_raw(scripted())["kernel"] == "k"
+    assert ": in use" in daemon.log
+    held = [value for name, value in metrics(daemon).items() if name.startswith("gpu_held")]
+    assert held[1] > 0
