@@ -134,7 +134,8 @@ static void stamp_result(const struct job *job, json_t *result) {
     }
     if (!json_is_object(json_object_get(result, "phases")))
         json_object_set_new(result, "phases", json_object());
-    json_object_set_new(json_object_get(result, "phases"), "queue_s", json_real(job->queue_s));
+    json_object_set_new(json_object_get(result, "phases"), "queue_s",
+                        json_real(round(job->queue_s * 1e6) / 1e6));
 }
 
 static bool on_result(struct job *job, json_t *message, struct error *error) {

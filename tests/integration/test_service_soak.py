@@ -81,7 +81,8 @@ def run_job(daemon, number):
     request = scripted(n=1 + number % 50, blocks=(32, 64))
     if number % 20 == 7:
         request["kernel"]["name"] = "absent"
-    with start_tune(daemon, request, digest=str(number), force=True) as connection:
+    # Requests and digests repeat: a growing store would fill SQLite's cache, and look like a leak.
+    with start_tune(daemon, request, digest=str(number % 100), force=True) as connection:
         if number % 20 == 13:
             connection.receive()
             return
