@@ -128,6 +128,7 @@ KERNEL(survey)(survey_op op) {
         survey_element(&op, i, &sum);
     }
     add(&total->zero, sum.zero);
+    add(&total->poison, sum.poison);
     add(&total->not_finite, sum.not_finite);
     add(&total->unchanged, sum.unchanged);
 }

@@ -10,8 +10,8 @@
 
 #define TUNED_KERNELS(X)                                                                           \
     X(gate)                                                                                        \
-    X(mark) X(probe) X(set) X(copy) X(fill) X(sort) X(compare) X(detail) X(survey) X(guard)        \
-        X(checksum)
+    X(mark)                                                                                        \
+    X(probe) X(set) X(copy) X(fill) X(sort) X(compare) X(detail) X(survey) X(guard) X(checksum)
 
 // Holds the stream until *open >= ticket, so that the host has queued all that is timed. After
 // `limit_ns` it gives up and sets *expired to 1. Then it stores `position` in *marker. The three
@@ -153,6 +153,7 @@ ANYWHERE void compare_detail(const struct compare_op *op) {
 // How much a reference output can prove. Starts zeroed; merging adds.
 struct survey {
     uint64_t zero, not_finite, unchanged;
+    uint64_t poison; // wherever sorting has moved it
 };
 
 struct survey_op {
@@ -166,8 +167,10 @@ ANYWHERE void survey_element(const struct survey_op *op, uint64_t index, struct 
     uint64_t bits = element_load(AT(op->address), op->type, index);
     double value = element_real(op->type, bits);
     sum->zero += value == 0;
-    sum->not_finite +=
-        !isfinite(value) && bits != element_of_pattern(op->type, index, POISON_FIRST);
+    bool poison = bits == element_of_pattern(op->type, 0, POISON_FIRST) ||
+                  bits == element_of_pattern(op->type, 1, POISON_FIRST);
+    sum->poison += poison;
+    sum->not_finite += !isfinite(value) && !poison;
     sum->unchanged += op->before && bits == element_load(AT(op->before), op->type, index);
 }
 

@@ -69,17 +69,22 @@ static double rest_s(const struct explorer *explorer) {
                            (double)binaries->builder->parallelism);
 }
 
+// What counts against a budget.
+static size_t taken(const struct explorer *explorer) {
+    const struct job *job = explorer->job;
+    return job->ledger.tried + explorer->open_count + (job->baseline->state != ENTRY_DONE);
+}
+
 static bool needs_model(const struct explorer *explorer) {
     const struct job *job = explorer->job;
     const struct order *order = &job->order;
-    if (order->budget &&
-        order->budget < job->ledger.tried + explorer->open_count + explorer->untried)
+    if (order->budget && order->budget < taken(explorer) + explorer->untried)
         return true;
     if (order->exhaustive && order->time_s == 0)
         return false;
     if (job->baseline_us == 0)
         return explorer->untried > SMALL_SPACE || order->time_s > 0;
-    return rest_s(explorer) > CHEAP_S;
+    return rest_s(explorer) > fmin(CHEAP_S, job_time_left(job) / 2);
 }
 
 static void tell_model(struct explorer *explorer) {
@@ -121,20 +126,15 @@ static bool next_point(struct explorer *explorer, size_t *point) {
     return false;
 }
 
-static bool out_of_time(const struct job *job) {
-    double elapsed = job_elapsed(job), limit = job->order.limits.job_s;
-    return (job->order.time_s > 0 && elapsed > job->order.time_s) || (limit > 0 && elapsed > limit);
-}
-
 // Whether to try one more point. If not, sets the effort.
 static bool wants_more(struct explorer *explorer) {
     const struct job *job = explorer->job;
-    size_t taken = job->ledger.tried + explorer->open_count;
-    bool cut = out_of_time(job) || (job->order.budget && taken >= job->order.budget) ||
-               taken >= MAX_TRIALS;
+    size_t count = taken(explorer);
+    bool cut = job_time_left(job) < 0 || (job->order.budget && count >= job->order.budget) ||
+               count >= MAX_TRIALS;
     // Once the model is content, the rest is still tried if that costs little on top.
     bool settled = explorer->search && !job->order.exhaustive &&
-                   (taken >= MAX_GUIDED_TRIALS || search_settled(explorer->search)) &&
+                   (count >= MAX_GUIDED_TRIALS || search_settled(explorer->search)) &&
                    rest_s(explorer) > job_elapsed(job) / 4;
     bool whole = !explorer->untried && !job->space.sampled;
     explorer->effort = whole                           ? EFFORT_EXHAUSTIVE
@@ -158,11 +158,12 @@ static bool has_room(const struct explorer *explorer) {
     for (size_t i = 0; i < explorer->open_count; i++)
         ready += is_ready(explorer->open[i]);
     size_t batch = batch_size(explorer);
+    if (explorer->open_count == MAX_OPEN)
+        return false;
     if (explorer->search)
         return explorer->open_count < 2 * cores + batch && ready < cores + batch &&
                binaries->building <= cores;
-    return explorer->open_count < MAX_OPEN && ready < 2 * cores + batch &&
-           binaries->building < 2 * cores;
+    return ready < 2 * cores + batch && binaries->building < 2 * cores;
 }
 
 static bool top_up(struct explorer *explorer) {
@@ -233,7 +234,7 @@ static bool run(struct explorer *explorer) {
             return false;
         if (!explorer->open_count)
             return true;
-        if (out_of_time(job)) {
+        if (job_time_left(job) < 0) {
             explorer->effort = EFFORT_PARTIAL;
             return true;
         }
@@ -248,16 +249,12 @@ bool explore(struct job *job, const json_t *related) {
     explorer->related = related;
     explorer->cursor = job->space.count;
     explorer->variants = variant_bound(job, explorer->shaping);
-    size_t untried = 0;
+
     for (size_t point = 0; point < job->space.count; point++)
-        untried += !job->ledger.by_point[point] && in_shard(explorer, point);
-    explorer->untried = job->order.merge ? 0 : untried;
+        explorer->untried += !job->ledger.by_point[point] && in_shard(explorer, point);
 
     bool explored = run(explorer);
-    job->result.search.effort = explorer->effort;
-    if (job->order.merge && untried)
-        job->result.search.effort =
-            job->order.budget || job->order.time_s > 0 ? EFFORT_PARTIAL : EFFORT_SETTLED;
+    job->result.search.effort = job->cut_short ? EFFORT_PARTIAL : explorer->effort;
     if (explorer->search)
         search_destroy(explorer->search);
     free(explorer);

@@ -72,14 +72,16 @@ static void gather(struct race *race) {
     if (!all)
         return;
     qsort(all, count, sizeof *all, compare_settings);
-    for (size_t i = 0; i < count; i++)
-        if (all[i] == race->baseline ||
-            (race->count < MAX_ENTRANTS &&
-             near(all[i],
-                  all[0]->time_us + all[i]->slack_us - fmin(all[i]->slack_us, all[0]->slack_us),
-                  ENTRY_MARGIN)))
+    // Times from an earlier job or another machine are ranked among themselves.
+    const struct setting *leaders[2] = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct setting **leader = &leaders[all[i]->entry->resumed];
+        *leader = *leader ? *leader : all[i];
+        double slack_us = fmax(0, all[i]->slack_us - (*leader)->slack_us);
+        if (all[i] == race->baseline || (race->count < MAX_ENTRANTS &&
+                                         near(all[i], (*leader)->time_us + slack_us, ENTRY_MARGIN)))
             race->runners[race->count++] = all[i];
-
+    }
     race->full = race->count >= MAX_ENTRANTS;
     race->repeat = trials_repeat(race->job, all[0]->time_us, SAMPLE_SPAN_US);
     free(all);

@@ -5,6 +5,7 @@
 
 #include "core/alloc.h"
 #include "core/image/launchable.h"
+#include "core/image/occupancy.h"
 #include "daemon/runner/binaries.h"
 #include "daemon/runner/carveouts.h"
 #include "daemon/runner/ledger.h"
@@ -146,22 +147,25 @@ static bool try_hint(struct job *job, const json_t *best, struct setting **hint)
         !carveout_allowed(job->request, carveout))
         return true;
     struct entry *entry = job->ledger.by_point[point];
-    if (!entry && !(entry = ledger_admit(job, point)))
+    if (!entry && !(entry = ledger_add(job, point)))
         return false;
-    if (entry->pruned)
+    if (entry->status != STATUS_OK)
         return true;
+    if (!entry->binary && !(entry->binary = binaries_want(job, point)))
+        return false;
     if (!binaries_await(job, entry->binary))
         return false;
-    // Without the driver, PTX says too little about its registers to be sure of more than the
-    // baseline's block.
+    // Without the driver, PTX says too little about its registers to be sure of a large block, or
+    // of a cooperative grid.
     const struct binary *binary = entry->binary;
     const int64_t *block = entry->launch.block, *safe = job->baseline->launch.block;
     const struct architecture *architecture = &job->order.architecture;
     int64_t threads = block[0] * block[1] * block[2];
+    bool small = threads <= registers_max_threads(MAX_THREAD_REGISTERS) ||
+                 (binary == job->baseline->binary && threads <= safe[0] * safe[1] * safe[2]);
     struct error ignored;
     if (binary->state == BINARY_READY &&
-        (binary->facts_known || threads <= 256 ||
-         (binary == job->baseline->binary && threads <= safe[0] * safe[1] * safe[2])) &&
+        (binary->facts_known || (small && !job->request->cooperative)) &&
         launch_check(job->request, &entry->launch, &binary->facts, architecture,
                      job->order.sm_count, &ignored) &&
         (!job->request->cooperative ||

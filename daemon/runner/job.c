@@ -41,6 +41,11 @@ double job_elapsed(const struct job *job) {
     return clock_now() - job->started - job->result.phases.queue_s;
 }
 
+double job_time_left(const struct job *job) {
+    double own = job->order.time_s, service = job->order.limits.job_s;
+    return fmin(own > 0 ? own : INFINITY, service > 0 ? service : INFINITY) - job_elapsed(job);
+}
+
 char *job_describe(const struct job *job, size_t point) {
     int64_t configuration[REQUEST_MAX_PARAMETERS];
     struct buffer text = {0};

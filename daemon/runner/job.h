@@ -112,6 +112,7 @@ struct job {
     double baseline_us;     // of one checked launch
     double best_us;         // so far; 0 before the first
     double best_checked_us; // of the checked launches; infinity before the first
+    bool cut_short;         // the time ran out within a batch
     double started;
     double watched; // when the GPU was last seen quiet
     struct result result;
@@ -122,5 +123,7 @@ void job_warn(struct job *job, const char *format, ...) __attribute__((format(pr
 void job_progress(struct job *job, const char *phase);
 // The seconds that the job has run, without those in the queue.
 double job_elapsed(const struct job *job);
+// Until the request's or the service's limit; infinity without either.
+double job_time_left(const struct job *job);
 // "bx=16 by=8", which the caller frees.
 char *job_describe(const struct job *job, size_t point);

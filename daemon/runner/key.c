@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/alloc.h"
+#include "core/image/name.h"
 #include "daemon/runner/baseline.h"
 #include "daemon/runner/binaries.h"
 #include "daemon/runner/ledger.h"
@@ -50,6 +51,9 @@ static struct hash binary_identity(const struct job *job, const struct binary *b
         file++;
     hasher_add_integer(&hasher, (int64_t)file);
     hasher_add_integer(&hasher, binary->state);
+    char *plain = name_plain(binary->loadable.kernel.name ? binary->loadable.kernel.name : "");
+    hasher_add_text(&hasher, plain);
+    free(plain);
     hasher_add_hash(&hasher, binary->loadable.code);
     hasher_add_text(&hasher, binary->loadable.kernel.toolkit);
     return hasher_finish(&hasher);

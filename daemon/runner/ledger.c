@@ -25,12 +25,23 @@ void entry_fail(struct entry *entry, enum status status, const char *reason) {
 
 void setting_fail(struct setting *setting, enum status status, const char *reason) {
     bool its_own = status == STATUS_UNLAUNCHABLE || status == STATUS_TIMEOUT;
-    if (!its_own || setting == setting->entry->settings)
+    const struct entry *entry = setting->entry;
+    bool checked_one =
+        entry->resumed ? setting->carveout == CARVEOUT_DEFAULT : setting == entry->settings;
+    if (!its_own || checked_one)
         entry_fail(setting->entry, status, reason);
     else if (setting->status == STATUS_OK) {
         setting->status = status;
         setting->reason = copy_reason(reason);
     }
+}
+
+void setting_pardon(struct setting *setting) {
+    struct entry *entry = setting->entry;
+    free(setting->reason);
+    free(entry->reason);
+    setting->reason = entry->reason = NULL;
+    setting->status = entry->status = STATUS_OK;
 }
 
 bool setting_ok(const struct setting *setting) {
@@ -63,19 +74,6 @@ struct setting *entry_add_setting(struct entry *entry, int carveout) {
     return setting;
 }
 
-struct entry *ledger_add(struct job *job, size_t point) {
-    struct entry *entry = job->ledger.by_point[point] = must_calloc(1, sizeof *entry);
-    job->ledger.entry_count++;
-    entry->point = point;
-    entry->arguments = must_calloc(job->request->argument_bytes, 1);
-    int64_t configuration[REQUEST_MAX_PARAMETERS];
-    space_configuration(&job->space, point, configuration);
-    if (request_launch(job->request, configuration, &entry->launch, &job->error) &&
-        request_arguments(job->request, configuration, entry->arguments, &job->error))
-        return entry;
-    return NULL;
-}
-
 static bool launchable(const struct job *job, struct entry *entry,
                        const struct kernel_facts *facts) {
     struct error cause;
@@ -86,12 +84,23 @@ static bool launchable(const struct job *job, struct entry *entry,
     return false;
 }
 
-struct entry *ledger_admit(struct job *job, size_t point) {
-    struct entry *entry = ledger_add(job, point);
-    if (!entry)
+struct entry *ledger_add(struct job *job, size_t point) {
+    struct entry *entry = job->ledger.by_point[point] = must_calloc(1, sizeof *entry);
+    job->ledger.entry_count++;
+    entry->point = point;
+    entry->arguments = must_calloc(job->request->argument_bytes, 1);
+    int64_t configuration[REQUEST_MAX_PARAMETERS];
+    space_configuration(&job->space, point, configuration);
+    if (!request_launch(job->request, configuration, &entry->launch, &job->error) ||
+        !request_arguments(job->request, configuration, entry->arguments, &job->error))
         return NULL;
     entry->pruned = !launchable(job, entry, NULL);
-    if (entry->pruned)
+    return entry;
+}
+
+struct entry *ledger_admit(struct job *job, size_t point) {
+    struct entry *entry = ledger_add(job, point);
+    if (!entry || entry->pruned)
         return entry;
     entry->binary = binaries_want(job, point);
     return entry->binary ? entry : NULL;
@@ -147,7 +156,7 @@ void ledger_finish(struct job *job, struct entry *entry) {
     entry->state = ENTRY_DONE;
     ledger->done = must_grow(ledger->done, ledger->done_count, sizeof *ledger->done);
     ledger->done[ledger->done_count++] = entry;
-    ledger->tried += !entry->pruned;
+    ledger->tried += !entry->pruned && entry->status != STATUS_SKIPPED;
     double time = entry_time(entry);
     if (isfinite(time) && (job->best_us == 0 || time < job->best_us))
         job->best_us = time;

@@ -3,10 +3,10 @@
 
 #include "daemon/runner/job.h"
 
-// Adds the entry of a point that has none, with its launch and arguments. NULL if the request is at
-// fault.
+// Adds the entry of a point that has none, with its launch and arguments, and prunes it if no
+// kernel could launch so. NULL if the request is at fault.
 struct entry *ledger_add(struct job *job, size_t point);
-// ledger_add(), and then either prunes the entry or asks for its binary.
+// ledger_add(), and then asks for the binary of an entry that is not pruned.
 struct entry *ledger_admit(struct job *job, size_t point);
 // For an entry whose binary is no longer building: fails it, finds its twin or gives it settings.
 // False only if the job cannot go on.
@@ -28,6 +28,9 @@ bool setting_ok(const struct setting *setting);
 double setting_time(const struct setting *setting);
 // Wrong output or a fault at any carveout shows a race, and so fails the whole entry.
 void setting_fail(struct setting *setting, enum status status, const char *reason);
+
+// Takes back that verdict.
+void setting_pardon(struct setting *setting);
 
 // The position of a point among the combinations of the parameters that shape a binary, and how
 // many of those there are, up to SIZE_MAX.

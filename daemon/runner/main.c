@@ -38,9 +38,11 @@ static bool take_order(struct job *job, int argc, char **argv) {
     return (!binaries_from_source(job) || binaries_open_builder(job)) && baseline_admit(job);
 }
 
-static bool give_hint(struct job *job, const json_t *related) {
+static bool give_hint(struct job *job, const json_t *history) {
     struct setting *hint;
-    if (!history_hint(job, related, &hint))
+    // An interrupted job may already have found a candidate wrong at this size.
+    if (!history_resume(job, json_object_get(history, "trials")) ||
+        !history_hint(job, json_object_get(history, "related"), &hint))
         return false;
     job->result.hint = true;
     job->result.verified = false;
@@ -74,8 +76,7 @@ static bool run(struct job *job) {
                    NULL);
         history = front_await(&job->front, "continue", NULL);
     }
-    bool done = job->order.mode == MODE_LOOKUP ? give_hint(job, json_object_get(history, "related"))
-                                               : tune(job, history);
+    bool done = job->order.mode == MODE_LOOKUP ? give_hint(job, history) : tune(job, history);
     json_decref(history);
     return done;
 }

@@ -208,10 +208,12 @@ static enum answer choose(struct job *job, struct call *call, struct run *run) {
          i < run->trials->count && run->count < run->width && planned_us < 1e6; i++) {
         struct trial *trial = &run->trials->items[i];
         struct binary *binary = trial->setting->entry->binary->original;
-        if (!trial->done && setting_ok(trial->setting) && load(job, call, binary) == ANSWER_LOST)
-            return ANSWER_LOST;
-        if (binary->state == BINARY_FAILED)
-            entry_fail(trial->setting->entry, binary->status, binary->reason);
+        if (!trial->done && setting_ok(trial->setting)) {
+            if (load(job, call, binary) == ANSWER_LOST)
+                return ANSWER_LOST;
+            if (binary->state == BINARY_FAILED)
+                entry_fail(trial->setting->entry, binary->status, binary->reason);
+        }
         trial->done = trial->done || !setting_ok(trial->setting);
         if (trial->done && !run->count)
             run->first = i + 1;
@@ -221,6 +223,18 @@ static enum answer choose(struct job *job, struct call *call, struct run *run) {
         }
     }
     return ANSWER_DONE;
+}
+
+// What faulted or stalled after a trial that damages the inputs may only have been its victim.
+static void pardon(struct run *run) {
+    for (size_t i = 0; i < run->trials->count; i++) {
+        struct trial *trial = &run->trials->items[i];
+        if (trial->blamed) {
+            setting_pardon(trial->setting);
+            trial->blamed = trial->done = false;
+            run->first = i < run->first ? i : run->first;
+        }
+    }
 }
 
 static void take_report(struct job *job, struct run *run, const struct session_report *report) {
@@ -234,6 +248,7 @@ static void take_report(struct job *job, struct run *run, const struct session_r
         char *reason = damage_describe(job, &report->damage);
         setting_fail(run->chosen[0]->setting, STATUS_OUT_OF_BOUNDS, reason);
         free(reason);
+        pardon(run);
         return;
     }
     for (size_t i = 0; i < run->count; i++) {
@@ -256,9 +271,23 @@ static bool take_loss(struct run *run, const struct session_loss *loss) {
         run->width = run->losses ? 1 : run->width;
         return false;
     }
-    setting_fail(run->chosen[named ? loss->trial : 0]->setting, loss->outcome.status,
-                 loss->outcome.reason);
+    struct trial *trial = run->chosen[named ? loss->trial : 0];
+    setting_fail(trial->setting, loss->outcome.status, loss->outcome.reason);
+    trial->blamed = loss->trial > 0 && trial->setting->entry->settings[0].time_us == 0;
     return true;
+}
+
+// Each fault or stall costs seconds, so a batch of them must not outlast the job's time.
+static void skip_unstarted(struct job *job, struct run *run) {
+    for (size_t i = run->first; i < run->trials->count; i++) {
+        struct trial *trial = &run->trials->items[i];
+        struct entry *entry = trial->setting->entry;
+        if (!trial->done && entry->status == STATUS_OK && entry->settings[0].time_us == 0 &&
+            entry != job->baseline) {
+            entry_fail(entry, STATUS_SKIPPED, "the time ran out before it was checked");
+            job->cut_short = true;
+        }
+    }
 }
 
 bool trials_run(struct job *job, struct trials *trials) {
@@ -275,6 +304,8 @@ bool trials_run(struct job *job, struct trials *trials) {
             else if (answer == ANSWER_LOST && take_loss(&run, &call.loss))
                 answer = ANSWER_DONE;
         }
+        if (job_time_left(job) < 0 && job->lease.session < 0)
+            skip_unstarted(job, &run);
         if (answer == ANSWER_DONE)
             run.losses = 0;
         else if (!again(job, answer, &call, &run.losses))

@@ -10,6 +10,7 @@ struct trial {
     unsigned repeat; // launches in one sample
     double time_us;  // of one launch; stays 0 if the setting has failed
     bool warm_up;    // for the caller: its time does not count
+    bool blamed;     // for losing the worker, with other trials before it in its batch
     bool done;
 };
 

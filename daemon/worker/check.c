@@ -21,8 +21,9 @@ void check_queue_reset(struct arena *arena, const struct module *module, enum tr
             gpu_queue_copy(gpu, region->live, region->initial, region->bytes);
         else if (buffer->access == ACCESS_OUT && checked)
             gpu_queue_set(gpu, region->live, region->bytes, poison_of(buffer, check));
-        else
+        else if (!checked)
             continue;
+        // No checksum covers a symbol, so even an input is set anew.
         if (buffer->symbol)
             gpu_note(gpu, gpu->driver.copy_within(module->symbols[i], region->live, region->bytes,
                                                   gpu->stream));

@@ -57,5 +57,16 @@ bool batch_reference(struct bench *bench, const struct session_batch *batch,
         reference->unwritten[i] = bench->findings->comparisons[i].spared;
         arena->regions[i].spare = reference->unwritten[i] > 0;
     }
-    return survey(arena, reference, error);
+    if (!survey(arena, reference, error))
+        return false;
+    // A sorted buffer has one poison only. In a narrow integer that is also an ordinary value.
+    for (size_t i = 0; i < count; i++) {
+        const struct session_buffer *buffer = &arena->plan.buffers[i];
+        uint64_t poison = reference->surveys[i].poison;
+        bool telling = scalar_is_float(buffer->type) || scalar_size(buffer->type) > 2 ||
+                       poison == buffer->check_count;
+        if (buffer->unordered && buffer->access == ACCESS_OUT && telling)
+            reference->unwritten[i] = poison;
+    }
+    return true;
 }

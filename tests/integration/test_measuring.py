@@ -3,7 +3,17 @@
 import json
 
 import pytest
-from harness import KERNELS, by_block, compile_kernel, scripted, tune_parameters, wait_for, workload
+from harness import (
+    KERNELS,
+    Mode,
+    by_block,
+    compile_kernel,
+    scripted,
+    statuses,
+    tune_parameters,
+    wait_for,
+    workload,
+)
 
 BLOCKS = range(32, 1025, 32)
 BOWL = "20000 + (block - 640) ** 2 // 4"
@@ -138,16 +148,74 @@ def test_shards_cover_the_space_and_merge_to_the_same_winner(daemon):
     assert merged["search"]["effort"] == "exhaustive"
 
 
-def test_false_times_that_crowd_out_the_best_do_not_hide_it(daemon):
-    request = scripted(ns=by_block({128: 20000}, 50000))
-    times = {64: 1.0, 128: 20.0, 256: 50.0}
+def merge(daemon, request, rows):
+    """`rows` are (parameters, carveout, a time or a status)."""
     rows = [
-        {"parameters": {"block": b}, "carveout": -1, "status": "ok", "time_us": t}
-        for b, t in times.items()
+        {"parameters": parameters, "carveout": carveout}
+        | (
+            {"status": end, "reason": "so"}
+            if isinstance(end, str)
+            else {"status": "ok", "time_us": end}
+        )
+        for parameters, carveout, end in rows
     ]
     call = tune_parameters(request, merge="rows")
     call["files"].append({"name": "rows", "role": "data", "text": json.dumps(rows)})
-    assert daemon.call("Tune", **call)["result"]["best"]["parameters"] == {"block": 128}
+    return daemon.call("Tune", **call)["result"]
+
+
+@pytest.mark.parametrize(
+    "times", [{64: 1.0, 128: 20.0, 256: 50.0}, {64: 500.0, 128: 200.0, 256: 500.0}, {}]
+)
+def test_merged_times_that_are_false_or_missing_do_not_hide_the_best(daemon, times):
+    rows = [({"block": block}, -1, time) for block, time in times.items()]
+    result = merge(daemon, scripted(ns=by_block({128: 20000}, 50000)), rows)
+    assert result["best"]["parameters"] == {"block": 128}
+
+
+def test_a_merged_finalist_whose_binary_fails_is_dropped(daemon):
+    result = merge(daemon, by_macro({"MODE": "m"}, m=[0, -1]), [({"block": 64, "m": -1}, -1, 1.0)])
+    assert statuses(result, "m") == {0: "ok", -1: "compile_error"}
+
+
+def test_a_merged_timeout_at_one_carveout_spares_the_others(daemon):
+    request = scripted(blocks=(32, 64), ns=by_block({64: 10000}, 50000))
+    request["launch"]["carveout"] = [0, 100]
+    rows = [({"block": 64}, 100, "timeout"), ({"block": 64}, 0, 10.0)]
+    assert merge(daemon, request, rows)["best"]["parameters"] == {"block": 64}
+
+
+def test_a_time_limit_hands_the_search_to_the_model(site):
+    site.fake(delay_ms=5)
+    request = scripted(ns="200000 + 200 * (a - 60) ** 2", blocks=(64,), n=64)
+    request["parameters"]["a"] = {"from": 1, "to": 400, "step": 1}
+    request["baseline"]["a"] = 1
+    tried = site.daemon().tune(request, "--time", "2")["candidates"]
+    assert any(1 < c["parameters"]["a"] < 150 for c in tried if c["status"] == "ok")
+
+
+def test_a_time_limit_cuts_a_run_of_stalls_short(daemon):
+    request = scripted(blocks=BLOCKS, mode=by_block({32: Mode.CORRECT}, Mode.STALL))
+    result = daemon.tune(request | {"measure": {"timeout_ms": 400}}, "--time", "1", "--exhaustive")
+    assert list(statuses(result).values()).count("timeout") <= 3
+    assert result["search"]["effort"] == "partial"
+
+
+def test_a_budget_counts_the_baseline_and_nothing_that_is_pruned(daemon):
+    many = by_macro({"NS": "ns"}, ns=list(range(20000, 20017)))
+    assert daemon.tune(many, "--budget", "1")["search"]["tried"] == 1
+    request = scripted(blocks=range(64, 4097, 64))
+    daemon.tune(request, "--budget", "6")
+    assert list(statuses(daemon.tune(request, "--budget", "12")).values()).count("ok") == 12
+
+
+def test_equal_code_under_another_name_is_a_miss(daemon):
+    text = "namespace NAME { __global__ void k(float *y) { *y = 1; } }"
+    for name in "ab":
+        request = scripted(file=compile_kernel(text.replace("NAME", name)), verify=False)
+        request["kernel"]["name"] = "k"
+        del request["args"][1:]
+        assert daemon.tune(request)["symbol"] == f"_ZN1{name}1kEPf"
 
 
 @pytest.mark.parametrize(

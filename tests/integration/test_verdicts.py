@@ -183,3 +183,15 @@ def test_when_every_candidate_fails_the_reasons_are_grouped(daemon):
     request["verify"] = {"args": [{"name": "y", "expected": str(expected)}]}
     message = refusal(daemon, request)
     assert "3 wrong_result" in message and "1 out_of_bounds" in message
+
+
+def test_gaps_are_seen_in_an_unordered_output_too(daemon):
+    unordered = {"args": [{"name": "y", "unordered": True}]}
+    assert "writes nothing" in refusal(daemon, scripted(mode=Mode.NOTHING, verify=unordered))
+    (warning,) = daemon.tune(scripted(mode=Mode.HALF, verify=unordered))["warnings"]
+    assert "512 of 1024 elements of `y` unwritten" in warning
+
+
+def test_a_fault_beside_a_candidate_that_damages_the_input_keeps_both_verdicts(daemon):
+    result = daemon.tune(scripted(mode=by_block({256: Mode.WRITE_INPUT, 128: Mode.ILLEGAL})))
+    assert statuses(result) == {32: "ok", 64: "ok", 128: "fault", 256: "out_of_bounds"}
