@@ -16,7 +16,7 @@
 #define PRECISION 0.003   // the standard error at which differences count as settled
 #define ENTRY_MARGIN 0.1  // over the best screening time
 #define FIRST_MARGIN 0.03 // over the leader, after one sample
-#define MAX_ENTRANTS 48
+#define MAX_ENTRANTS 32
 #define MAX_FINALISTS 6
 // Graphs of the same short kernel differ by this much, each with a steady time of its own. So each
 // turn gets another graph, and a runner that is no further behind gets several turns.
@@ -113,10 +113,8 @@ static void add_turn(const struct race *race, struct trials *trials, struct sett
         (unsigned)fmin(race->repeat, trials_repeat(race->job, runner->time_us / 2, SAMPLE_SPAN_US));
     if (repeat >= LONG_GRAPH)
         repeat -= race->turns % 8;
-    if (!race->job->request->cold_cache && runner->time_us < LONGEST_WARM_UP_US) {
-        trials_add(trials, runner, CHECK_NONE, repeat);
-        trials->items[trials->count - 1].warm_up = true;
-    }
+    if (!race->job->request->cold_cache && runner->time_us < LONGEST_WARM_UP_US)
+        trials_add_warm_up(trials, runner, repeat);
     for (size_t i = 0; i < samples; i++)
         trials_add(trials, runner, CHECK_NONE, repeat);
 }
@@ -132,7 +130,7 @@ static bool take_turns(struct race *race, size_t turns, size_t samples) {
         const struct trial *trial = &trials.items[i];
         if (!trial->setting->finals)
             trial->setting->finals = must_calloc(1, sizeof *trial->setting->finals);
-        if (trial->time_us > 0 && !trial->warm_up)
+        if (trial->time_us > 0)
             samples_add(trial->setting->finals, trial->time_us);
     }
     trials_clear(&trials);

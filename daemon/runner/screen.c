@@ -35,10 +35,15 @@ static bool measurable(const struct entry *entry) {
     return entry->status == STATUS_OK && entry->setting_count && !entry->resumed;
 }
 
-static unsigned repeat_for(const struct job *job, const struct entry *entry) {
-    return entry->checked_us < SHORT_KERNEL_US
-               ? trials_repeat(job, entry->checked_us, SAMPLE_SPAN_US)
-               : 1;
+static void add_timing(const struct job *job, struct trials *trials, struct setting *setting,
+                       bool precise) {
+    double checked_us = setting->entry->checked_us;
+    unsigned repeat = precise && checked_us < SHORT_KERNEL_US
+                          ? trials_repeat(job, checked_us, SAMPLE_SPAN_US)
+                          : 1;
+    if (repeat > 1)
+        trials_add_warm_up(trials, setting, repeat);
+    trials_add(trials, setting, CHECK_NONE, repeat);
 }
 
 static bool time_close_calls(struct job *job, struct entry *const *entries, size_t count) {
@@ -50,7 +55,7 @@ static bool time_close_calls(struct job *job, struct entry *const *entries, size
         for (size_t s = 0; measurable(entries[i]) && s < entries[i]->setting_count; s++) {
             struct setting *setting = &entries[i]->settings[s];
             if (setting->screened == 1 && setting->time_us < CLOSE_CALL * best_us)
-                trials_add(&trials, setting, CHECK_NONE, repeat_for(job, entries[i]));
+                add_timing(job, &trials, setting, true);
         }
     return run_and_record(job, &trials);
 }
@@ -73,9 +78,8 @@ static bool check_and_time(struct job *job, struct entry *const *entries, size_t
         if (!measurable(entry))
             continue;
         bool lost = entry->checked_us > CLEAR_LOSS * job->best_checked_us + COLD_START_US;
-        unsigned repeat = lost ? 1 : repeat_for(job, entry);
         for (size_t s = lost; s < entry->setting_count; s++)
-            trials_add(&trials, &entry->settings[s], CHECK_NONE, repeat);
+            add_timing(job, &trials, &entry->settings[s], !lost);
     }
     return run_and_record(job, &trials) && time_close_calls(job, entries, count);
 }

@@ -21,6 +21,11 @@ void trials_add(struct trials *trials, struct setting *setting, enum trial_check
     trials->items[trials->count++] = (struct trial){setting, check, repeat};
 }
 
+void trials_add_warm_up(struct trials *trials, struct setting *setting, unsigned repeat) {
+    trials_add(trials, setting, CHECK_NONE, repeat);
+    trials->items[trials->count - 1].warm_up = true;
+}
+
 void trials_clear(struct trials *trials) {
     free(trials->items);
     *trials = (struct trials){0};
@@ -29,7 +34,7 @@ void trials_clear(struct trials *trials) {
 unsigned trials_repeat(const struct job *job, double time_us, double span_us) {
     if (!buffers_repeatable(job->request))
         return 1;
-    return (unsigned)fmin(MAX_REPEAT, ceil(span_us / fmax(time_us, 1)));
+    return (unsigned)fmax(1, fmin(MAX_REPEAT, span_us / fmax(time_us, 1)));
 }
 
 // Without a limit of the request's, a candidate that is far slower than the baseline is cut short.
@@ -256,7 +261,7 @@ static void take_report(struct job *job, struct run *run, const struct session_r
         struct trial *trial = run->chosen[i];
         trial->done = true;
         if (outcome->status == STATUS_OK)
-            trial->time_us = fmax(outcome->time_us, 1e-3);
+            trial->time_us = trial->warm_up ? 0 : fmax(outcome->time_us, 1e-3);
         else
             setting_fail(trial->setting, outcome->status, outcome->reason);
     }

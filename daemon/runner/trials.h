@@ -9,7 +9,7 @@ struct trial {
     enum trial_check check;
     unsigned repeat; // launches in one sample
     double time_us;  // of one launch; stays 0 if the setting has failed
-    bool warm_up;    // for the caller: its time does not count
+    bool warm_up;    // its time stays 0 too
     bool blamed;     // for losing the worker, with other trials before it in its batch
     bool done;
 };
@@ -22,6 +22,7 @@ struct trials {
 
 void trials_add(struct trials *trials, struct setting *setting, enum trial_check check,
                 unsigned repeat);
+void trials_add_warm_up(struct trials *trials, struct setting *setting, unsigned repeat);
 // Each of these is false only if the job cannot go on.
 bool trials_run(struct job *job, struct trials *trials);
 // Loads a binary, to learn its facts. One that does not load becomes failed.

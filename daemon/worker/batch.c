@@ -63,12 +63,6 @@ static CUresult capture(struct pass *pass, size_t i, CUfunction function, CUgrap
     return result;
 }
 
-static void queue_mark(struct gpu *gpu, size_t position) {
-    gpu_queue_one(gpu, gpu->kernels.mark,
-                  &(struct mark_op){SIGNAL_ADDRESS(gpu, marker), (uint32_t)position});
-}
-
-// A new graph runs once untimed, since its first launch also uploads it.
 static CUresult find_graph(struct pass *pass, size_t i, CUfunction function, CUgraphExec *graph) {
     struct bench *bench = pass->bench;
     struct hasher hasher;
@@ -80,11 +74,9 @@ static CUresult find_graph(struct pass *pass, size_t i, CUfunction function, CUg
     if (*graph)
         return CUDA_SUCCESS;
     CUresult result = capture(pass, i, function, graph);
-    if (result != CUDA_SUCCESS)
-        return result;
-    graphs_add(&bench->graphs, pass->gpu, key, *graph);
-    queue_mark(pass->gpu, 2 * i + 1);
-    return pass->gpu->driver.graph_launch(*graph, pass->gpu->stream);
+    if (result == CUDA_SUCCESS)
+        graphs_add(&bench->graphs, pass->gpu, key, *graph);
+    return result;
 }
 
 static CUresult queue_timed(struct pass *pass, size_t i, CUfunction function, CUgraphExec graph) {
@@ -101,7 +93,7 @@ static CUresult queue_timed(struct pass *pass, size_t i, CUfunction function, CU
                             : launch(pass, i, function, gpu->stream);
     gpu_note(gpu, gpu->driver.event_record(gpu->ends[i], gpu->stream));
     gpu->signals->open = gate.ticket;
-    queue_mark(gpu, 2 * i + 2);
+    gpu_queue_one(gpu, gpu->kernels.mark, &(struct mark_op){gate.marker, gate.position + 1});
     return result;
 }
 

@@ -81,7 +81,8 @@ enum trial_check {
     CHECK_RECORD, // the output becomes the reference
 };
 
-// One timed launch, or with `repeat` above 1 a graph of so many.
+// One timed launch, or with `repeat` above 1 a graph of so many. A graph's first launch also
+// uploads it, and so is slow.
 struct session_trial {
     uint32_t module;
     uint32_t block[3], grid[3], shared;

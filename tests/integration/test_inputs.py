@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from harness import KERNELS, Mode, buffer, by_block, compile_kernel, scalar, scripted, statuses
 
 pytestmark = pytest.mark.usefixtures("both_drivers")

@@ -1,6 +1,7 @@
 """No wrong candidate wins, and each gets a verdict in words."""
 
 import pytest
+
 from harness import Mode, buffer, by_block, scalar, scripted, statuses, workload
 
 pytestmark = pytest.mark.usefixtures("both_drivers")
@@ -144,7 +145,7 @@ def test_impossible_launches_are_pruned_with_their_expression(daemon):
 
 
 def test_too_many_registers_are_pruned_with_the_largest_block(daemon):
-    source = """extern "C" __global__ void copy(unsigned char *out, const unsigned char *in, int n) {
+    source = """extern "C" __global__ void copy(char *out, const char *in, int n) {
       unsigned v[100];
       for (int k = 0; k < 100; k++) v[k] = ((const volatile unsigned *)in)[k];
       for (int k = 0; k < 100; k++) if (n < 0) ((volatile unsigned *)out)[k] = v[99 - k];
