@@ -1,4 +1,4 @@
-core_sources = files('alloc.c')
+core_sources = files('alloc.c', 'json_weight.c')
 core_libraries = [proto, libdl]
 subdir('image')
 subdir('search')
