@@ -125,6 +125,15 @@ def large_request(site):
     return site.write_request(request)
 
 
+def run_without_slurm(site, *arguments):
+    """The folder of a run whose jobs never start, so that the test can run its steps by hand."""
+    site.write("bin/sbatch", "#!/bin/sh\necho 1\n").chmod(0o755)
+    site.write("bin/squeue", "#!/bin/sh\n").chmod(0o755)
+    run = site.path / "run"
+    site.tunectl("cluster", "submit", *arguments, "--folder", run, env={"PATH": site.path / "bin"})
+    return run
+
+
 def states(status):
     return [task["state"] for task in status["tasks"]] + [status["merge"]["state"]]
 
@@ -178,6 +187,33 @@ def test_shards_that_run_out_of_budget_give_a_partial_result(site, slurm):
     status = slurm.json("submit", large_request(site), "--shards", 2, "--budget", 3, "--wait")
     assert status["results"][0]["search"]["effort"] == "partial"
     assert 3 < status["results"][0]["search"]["tried"] <= 7
+
+
+def test_a_disturbed_shard_is_measured_again_by_the_merge(site):
+    run = run_without_slurm(site, large_request(site), "--shards", 2, "--exhaustive")
+    for task in (0, 1):
+        site.tunectl("--local", "cluster", "task", run, task)
+        path = run / f"task-{task}.json"
+        shard = json.loads(path.read_text())
+        for candidate in shard["candidates"]:
+            if candidate["parameters"] == {"block": 416}:
+                candidate["time_us"], shard["disturbed"], disturbed = 500.0, True, task
+        path.write_text(json.dumps(shard))
+    done = site.tunectl("--local", "cluster", "merge", run, "--json")
+    [merged] = json.loads(done.stdout)
+    assert f"task {disturbed} was disturbed" in done.stderr
+    assert merged["best"]["parameters"] == {"block": 416}
+    assert (merged["disturbed"], merged["search"]["effort"]) == (False, "exhaustive")
+
+
+def test_a_disturbed_result_keeps_its_mark_and_status_says_how_to_measure_again(site):
+    run = run_without_slurm(site, site.write_request(scripted()))
+    site.fake(neighbour=1)
+    site.tunectl("--local", "cluster", "task", run, 0)
+    site.fake(neighbour=0)
+    assert site.json("--local", "--db", "merge.db", "cluster", "merge", run)[0]["disturbed"]
+    status = site.tunectl("cluster", "status", run, env={"PATH": site.path / "bin"})
+    assert f"tunectl cluster retry {run} 0" in status.stdout
 
 
 def test_shards_from_different_gpus_are_not_merged(site, slurm):

@@ -119,6 +119,9 @@ static void print_results(const struct manifest *manifest, const json_t *results
         putchar('\n');
         if (result_from_json(&result, json_array_get(results, i), &ignored))
             print_result_summary(&result);
+        if (result.disturbed)
+            print_text(stdout, STYLE_PLAIN, "To measure it again: tunectl cluster retry %s %zu\n",
+                       manifest->folder, i * (size_t)manifest->shards);
         result_clear(&result);
     }
     if (results)

@@ -20,6 +20,14 @@ struct harvest {
     const char **ids;
 };
 
+// What the shards of one request found.
+struct shards {
+    json_t *first; // shard's result
+    json_t *candidates;
+    int64_t tried; // combinations, with the baseline counted once
+    bool exhaustive;
+};
+
 static bool load_listed(const struct manifest *manifest, size_t request,
                         struct loaded_request *loaded, struct error *error) {
     const struct listed_request *listed = &manifest->requests[request];
@@ -57,15 +65,20 @@ static void print_logged(const struct cli *cli, const struct outcome *outcome) {
         print_result(&outcome->result);
 }
 
+static struct submit_options task_limits(const struct manifest *manifest,
+                                         const struct loaded_request *loaded) {
+    bool given = manifest->budget || manifest->time_s > 0 || manifest->exhaustive;
+    return (struct submit_options){.exhaustive = manifest->exhaustive,
+                                   .budget = given ? manifest->budget : loaded->budget,
+                                   .time_s = given ? manifest->time_s : loaded->time_s};
+}
+
 static bool run_task(struct cli *cli, const struct manifest *manifest, size_t task,
                      struct error *error) {
     struct loaded_request loaded;
     if (!load_listed(manifest, task / manifest->shards, &loaded, error))
         return false;
-    bool limited = manifest->budget || manifest->time_s > 0 || manifest->exhaustive;
-    struct submit_options options = {.exhaustive = manifest->exhaustive,
-                                     .budget = limited ? manifest->budget : loaded.budget,
-                                     .time_s = limited ? manifest->time_s : loaded.time_s};
+    struct submit_options options = task_limits(manifest, &loaded);
     if (manifest->shards > 1)
         options.shard.index = (int64_t)task % manifest->shards,
         options.shard.count = manifest->shards;
@@ -121,63 +134,77 @@ static bool same_device(json_t *first, json_t *other, size_t step, struct error 
     return false;
 }
 
-static bool is_partial(const json_t *result) {
-    const char *effort =
-        json_string_value(json_object_get(json_object_get(result, "search"), "effort"));
-    return effort && strcmp(effort, effort_name(EFFORT_PARTIAL)) == 0;
+// Another process can make the best candidate look slow, or time out. Left out, it is tried again.
+static bool is_reliable(const struct result *shard, const struct candidate *candidate) {
+    bool timed = candidate->status == STATUS_OK || candidate->status == STATUS_TIMEOUT;
+    return candidate->status != STATUS_SKIPPED && !(timed && shard->disturbed);
 }
 
-// Returns the first shard's result, with the candidates that any shard tried, and with the `search`
-// of one that ran out of budget, if any did.
-static json_t *join_shards(const struct manifest *manifest, size_t request, struct error *error) {
-    json_t *first = NULL, *tried = must(json_array()), *candidate;
+static bool join_shard(struct shards *shards, json_t *json, size_t task, struct error *error) {
+    struct result shard = {0};
+    shards->first = shards->first ? shards->first : json_incref(json);
+    bool ok =
+        same_device(shards->first, json, task, error) && result_from_json(&shard, json, error);
+    for (size_t i = 0; ok && i < shard.candidate_count; i++)
+        if (is_reliable(&shard, &shard.candidates[i]))
+            json_array_append(shards->candidates,
+                              json_array_get(json_object_get(json, "candidates"), i));
+    if (ok && shard.disturbed)
+        fprintf(stderr, "note: task %zu was disturbed, so the merge searches its shard again.\n",
+                task);
+    shards->tried += shard.search.tried > 0 ? shard.search.tried - 1 : 0;
+    shards->exhaustive &= shard.search.effort == EFFORT_EXHAUSTIVE;
+    result_clear(&shard);
+    return ok;
+}
+
+static bool join_shards(struct shards *shards, const struct manifest *manifest, size_t request,
+                        struct error *error) {
     bool ok = true;
     for (size_t task = request * manifest->shards; ok && task < (request + 1) * manifest->shards;
          task++) {
         json_t *result = step_read(manifest, task, error);
-        first = first ? first : json_incref(result);
-        ok = result && same_device(first, result, task, error);
-        if (is_partial(result))
-            json_object_set(first, "search", json_object_get(result, "search"));
-        size_t i;
-        json_array_foreach (json_object_get(result, "candidates"), i, candidate) {
-            const char *status = json_string_value(json_object_get(candidate, "status"));
-            if (status && strcmp(status, status_name(STATUS_SKIPPED)) != 0)
-                json_array_append(tried, candidate);
-        }
+        ok = result && join_shard(shards, result, task, error);
         json_decref(result);
     }
-    json_object_set_new(first, "candidates", tried);
-    if (!ok)
-        json_decref(first);
-    return ok ? first : NULL;
+    return ok;
 }
 
-static bool merge_shards(struct cli *cli, const struct manifest *manifest, size_t request,
-                         struct harvest *harvest, struct error *error) {
-    json_t *joined = join_shards(manifest, request, error);
+static bool finish_search(struct cli *cli, const struct manifest *manifest, size_t request,
+                          const struct shards *shards, struct harvest *harvest,
+                          struct error *error) {
     struct loaded_request loaded;
-    if (!joined || !load_listed(manifest, request, &loaded, error)) {
-        json_decref(joined);
+    if (!load_listed(manifest, request, &loaded, error))
         return false;
-    }
-    char *text = json_dumps(json_object_get(joined, "candidates"), JSON_COMPACT);
-    text = text ? text : must(strdup("[]"));
-    // A merge searches nothing: a budget only marks its result as partial.
-    const struct submit_options options = {
-        .merge = CANDIDATES_FILE, .force = true, .budget = is_partial(joined) ? INT32_MAX : 0};
+    char *text = must(json_dumps(shards->candidates, JSON_COMPACT));
+    // The merge goes on searching. The shards have spent a limit, so it may not add to their count.
+    const struct submit_options limits = task_limits(manifest, &loaded);
+    bool spent = !shards->exhaustive && (limits.budget || limits.time_s > 0);
+    const struct submit_options options = {.merge = CANDIDATES_FILE,
+                                           .force = true,
+                                           .exhaustive = limits.exhaustive || shards->exhaustive,
+                                           .budget = spent ? shards->tried : 0};
     struct outcome outcome = {0};
     bool ok =
         bundle_add(&loaded.bundle, CANDIDATES_FILE, FILE_DATA, text, strlen(text), text, error) &&
         submit(cli, &loaded, &options, &outcome, error) &&
-        same_device(joined, outcome.json, MERGE_STEP, error);
+        same_device(shards->first, outcome.json, MERGE_STEP, error);
     if (ok) {
         print_logged(cli, &outcome);
         harvest_add(harvest, outcome.json);
     }
     outcome_clear(&outcome);
     loaded_request_clear(&loaded);
-    json_decref(joined);
+    return ok;
+}
+
+static bool merge_shards(struct cli *cli, const struct manifest *manifest, size_t request,
+                         struct harvest *harvest, struct error *error) {
+    struct shards shards = {.candidates = must(json_array()), .tried = 1, .exhaustive = true};
+    bool ok = join_shards(&shards, manifest, request, error) &&
+              finish_search(cli, manifest, request, &shards, harvest, error);
+    json_decref(shards.first);
+    json_decref(shards.candidates);
     return ok;
 }
 
