@@ -1,7 +1,7 @@
 """Finds the fastest correct way to launch a CUDA kernel, through the gpu-tuned service."""
 
 from ._arguments import In, InOut, Out
-from ._errors import BadRequest, TimedOut, TuneError, Unavailable
+from ._errors import BadRequest, NotStored, TimedOut, TuneError, Unavailable
 from ._raw_kernel import TunedKernel, tune_raw_kernel
 from ._tune import Config, Image, Options, tune, tune_request
 
@@ -13,6 +13,7 @@ __all__ = [
     "Image",
     "In",
     "InOut",
+    "NotStored",
     "Options",
     "Out",
     "TimedOut",

@@ -15,3 +15,7 @@ class Unavailable(TuneError):
 
 class TimedOut(TuneError):
     """The time is up. The job goes on, and a later call finds its result."""
+
+
+class NotStored(TuneError):
+    """A lookup found no result. No job was started."""

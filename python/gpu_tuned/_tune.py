@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, Union
 import numpy
 
 from . import _arguments, _gpu, _wire
-from ._errors import BadRequest
+from ._errors import BadRequest, NotStored, TimedOut
 
 Expression = Union[int, str]
 Bytes = Union[bytes, memoryview]
@@ -34,6 +34,11 @@ class Options:
     timeout_s: float | None = None  # then raise TimedOut, and leave the job running
     device: str | None = None  # a GPU's UUID; by default the current GPU
     socket: str | os.PathLike[str] | None = None  # by default $GPU_TUNED_SOCKET, or the system's
+    lookup_only: bool = False  # never measure: raise NotStored unless a result is stored
+
+    def __post_init__(self) -> None:
+        if self.lookup_only and self.force:
+            raise BadRequest("lookup_only never measures, so it cannot go with force")
 
 
 class Image(NamedTuple):
@@ -88,6 +93,8 @@ def _config(result: dict[str, Any], socket: str, cached: bool) -> Config:
 
 def _suffices(result: dict[str, Any], options: Options) -> bool:
     effort: str = result["search"]["effort"]
+    if options.lookup_only:
+        return True
     if options.exhaustive:
         return effort == "exhaustive"
     return effort != "partial" or bool(options.budget or options.time_s)
@@ -124,6 +131,8 @@ def _pack(roles: dict[str, Mapping[str, Any]]) -> tuple[list[dict[str, Any]], li
 
 
 def _job_options(options: Options) -> dict[str, Any]:
+    if options.lookup_only:
+        return {"summary": True, "mode": "lookup"}
     chosen = {
         "summary": True,
         "force": options.force,
@@ -164,9 +173,15 @@ def tune_request(
     call["options"] = {**_job_options(options), **where}
     payload = _wire.sealed_file(parts)
     try:
-        result = _wire.call(path, "Tune", call, deadline, payload)["result"]
+        result = _wire.call(path, "Tune", call, deadline, payload).get("result")
+    except TimedOut:
+        if not options.lookup_only:
+            raise
+        raise NotStored("no result was found in time for this request on this GPU") from None
     finally:
         os.close(payload)
+    if not result:
+        raise NotStored("no result is stored for this request on this GPU")
     for warning in result.get("warnings", []):
         warnings.warn(warning, stacklevel=2)
     return _config(result, path, result["cached"])

@@ -104,6 +104,26 @@ def test_a_job_outlives_its_timeout(site, daemon):
     assert tune_saxpy(daemon.socket).cached
 
 
+def test_a_lookup_starts_no_job_and_takes_even_a_partial_result(daemon):
+    with pytest.raises(gpu_tuned.NotStored):
+        tune_saxpy(daemon.socket, lookup_only=True)
+    assert daemon.json("jobs") == daemon.json("list") == []
+    tuned = tune_saxpy(daemon.socket, budget=2)
+    found = tune_saxpy(daemon.socket, lookup_only=True)
+    assert (found.id, found.cached, found.partial) == (tuned.id, True, True)
+    with pytest.raises(gpu_tuned.BadRequest, match="force"):
+        Options(lookup_only=True, force=True)
+
+
+def test_a_timeout_of_zero_still_starts_the_job(site, daemon):
+    daemon.call("Status")
+    site.fake(hold=1)
+    with pytest.raises((gpu_tuned.TimedOut, gpu_tuned.Unavailable)):
+        tune_saxpy(daemon.socket, timeout_s=0)
+    site.fake(hold=0)
+    wait_for(lambda: daemon.json("list"), "the detached job")
+
+
 def test_a_raw_kernel_launches_the_winning_variant(daemon, monkeypatch):
     """CuPy needs a GPU, so a recorder stands in for it. test_examples.py runs the real one."""
 
