@@ -105,7 +105,7 @@ static bool launch(struct local_daemon *daemon, char *program, const char *db,
 bool local_daemon_start(struct local_daemon *daemon, const char *db, struct error *error) {
     char *cache = db ? NULL : local_cache_folder(error);
     if (!db && !cache)
-        return false;
+        return failure(error, error->kind, "%s Or name the store with --db FILE.", error->message);
     char *store = db ? must(strdup(db)) : must_format("%s/store.db", cache);
     char *program = helper_find("tuned", error);
     bool ok = program && make_socket_folder(daemon, error) && launch(daemon, program, store, error);

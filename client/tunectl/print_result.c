@@ -192,12 +192,15 @@ static void print_search(const struct result *result) {
     size_t counts[STATUS_COUNT] = {0};
     for (size_t i = 0; i < result->candidate_count; i++)
         counts[result->candidates[i].status]++;
-    printf("Tried %" PRId64 " of %.0f combinations (%s)", result->search.tried,
-           result->search.combinations, effort_name(result->search.effort));
+    struct buffer line = {0};
+    buffer_printf(&line, "Tried %" PRId64 " of %.0f combinations (%s)", result->search.tried,
+                  result->search.combinations, effort_name(result->search.effort));
     size_t failed = result->candidate_count - counts[STATUS_OK] - counts[STATUS_SKIPPED];
     if (result->candidates)
-        printf(": %zu candidates ok, %zu failed", counts[STATUS_OK], failed);
-    puts(".");
+        buffer_printf(&line, ": %zu candidates ok, %zu failed", counts[STATUS_OK], failed);
+    buffer_printf(&line, ".");
+    print_paragraph(STYLE_PLAIN, 0, line.data);
+    buffer_clear(&line);
     for (int status = STATUS_OK + 1; status < STATUS_SKIPPED; status++)
         print_failures(result, status);
 }

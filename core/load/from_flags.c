@@ -150,6 +150,13 @@ static bool gives_n(const struct load_options *options) {
     return options_value(options, "--n") != NULL;
 }
 
+static bool turns_check_off(const struct load_options *options) {
+    for (size_t i = 0; i < options->flag_count; i++)
+        if (strcmp(options->flags[i].name, "--no-verify") == 0)
+            return true;
+    return false;
+}
+
 static bool add_defaults(json_t *request, const struct load_options *options, struct error *error) {
     const char *block = options_value(options, "--block");
     json_t *launch = member_or(request, "launch", json_object());
@@ -178,13 +185,23 @@ bool options_build_request(struct loaded_request *loaded, const char *file,
                        "request. To change one of its problem values, use --set n=4096",
                        file);
     if (!kernel)
-        return failure(error, ERROR_INPUT, "give the kernel's name with --kernel");
+        return failure(
+            error, ERROR_INPUT,
+            "give the kernel's name with --kernel. `tunectl inspect %s` lists the names.", file);
     loaded->json = must(json_pack("{s{so so}}", "kernel", "file", slice_to_json(file, strlen(file)),
                                   "name", slice_to_json(kernel, strlen(kernel))));
     for (size_t i = 0; i < options->flag_count; i++)
         if (!add_flag(loaded->json, &options->flags[i], error))
             return false;
-    return add_defaults(loaded->json, options, error);
+    if (!add_defaults(loaded->json, options, error))
+        return false;
+    if (json_object_get(loaded->json, "args") || json_object_get(loaded->json, "symbols") ||
+        turns_check_off(options))
+        return true;
+    return failure(error, ERROR_INPUT,
+                   "describe each of the kernel's arguments with --arg, as in --arg "
+                   "'y:f32[n]:out' --arg n:i32, or start a request with `tunectl init %s`",
+                   file);
 }
 
 bool options_complete_baseline(struct loaded_request *loaded, struct error *error) {

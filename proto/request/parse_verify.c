@@ -99,7 +99,7 @@ bool parse_verify(struct parser *parser, const struct field *root) {
     return any || parser->space_only ||
            field_failure(parser, &verify,
                          "there is nothing to check, because %s. To tune without a check, write "
-                         "\"verify\": false",
+                         "\"verify\": false or give --no-verify",
                          args.json ? "verify.args is empty"
                                    : "no buffer has the access \"out\" or \"inout\"");
 }

@@ -97,6 +97,15 @@ static bool save_image(struct cli *cli, const struct result *result, const char 
     return ok;
 }
 
+// How a further command reaches the same daemon or store. The caller frees it.
+static char *same_tunectl(const struct cli *cli) {
+    if (cli->db)
+        return must_format("tunectl --local --db %s", cli->db);
+    if (cli->local)
+        return must(strdup("tunectl --local"));
+    return cli->socket ? must_format("tunectl --socket %s", cli->socket) : must(strdup("tunectl"));
+}
+
 static void print_outcome(const struct cli *cli, const struct outcome *outcome) {
     const struct result *result = &outcome->result;
     if (cli->json) {
@@ -104,18 +113,22 @@ static void print_outcome(const struct cli *cli, const struct outcome *outcome) 
         return;
     }
     print_result(result);
+    char *tunectl = same_tunectl(cli);
     if (result->id && !result->hint)
-        print_text(stdout, STYLE_PLAIN, "%s in %s. For more: tunectl%s%s%s show %s\n",
+        print_text(stdout, STYLE_PLAIN, "%s in %s. For more: %s show %s\n",
                    result->cached ? "Answered from the store" : "Tuned",
-                   format_time(result->elapsed_s * 1e6).text, cli->local ? " --local" : "",
-                   cli->db ? " --db " : "", cli->db ? cli->db : "", result->id);
+                   format_time(result->elapsed_s * 1e6).text, tunectl, result->id);
+    free(tunectl);
 }
 
 static void print_detached(const struct cli *cli, int64_t job) {
+    char *tunectl = same_tunectl(cli);
     if (cli->json)
         print_json_new(json_pack("{sI sb}", "job", (json_int_t)job, "detached", true));
     else
-        printf("Job %" PRId64 " goes on alone. Follow it with `tunectl jobs`.\n", job);
+        print_text(stdout, STYLE_PLAIN,
+                   "Job %" PRId64 " goes on alone. Follow it with `%s jobs`.\n", job, tunectl);
+    free(tunectl);
 }
 
 static bool tune(struct cli *cli, const struct loaded_request *loaded,
