@@ -35,10 +35,21 @@ bool toolkits_add(struct toolkits *toolkits, const char *name, const char *path,
 }
 
 // A prefix such as /usr/local may hold only links to a toolkit, and a script that runs its nvcc.
-static bool adds_nothing(const struct toolkit *found, const struct toolkit *listed) {
+static bool is_same(const struct toolkit *found, const struct toolkit *listed) {
     return strcmp(found->path, listed->path) == 0 ||
-           (found->nvrtc && listed->nvrtc && strcmp(found->nvrtc, listed->nvrtc) == 0 &&
-            (listed->nvcc || !found->nvcc));
+           (found->nvrtc && listed->nvrtc && strcmp(found->nvrtc, listed->nvrtc) == 0);
+}
+
+// A toolkit that was first met through its library keeps its place and name, and gains its nvcc.
+static void keep_fuller(struct toolkit *listed, struct toolkit found) {
+    if (found.nvcc && !listed->nvcc) {
+        struct toolkit lesser = *listed;
+        *listed = found;
+        listed->name = lesser.name;
+        lesser.name = found.name;
+        found = lesser;
+    }
+    toolkit_clear(&found);
 }
 
 static void consider(struct toolkits *toolkits, const char *path) {
@@ -47,8 +58,8 @@ static void consider(struct toolkits *toolkits, const char *path) {
     if (!path || !toolkit_open(&toolkit, NULL, path, &ignored))
         return;
     for (size_t i = 0; i < toolkits->count; i++) {
-        if (adds_nothing(&toolkit, &toolkits->items[i])) {
-            toolkit_clear(&toolkit);
+        if (is_same(&toolkit, &toolkits->items[i])) {
+            keep_fuller(&toolkits->items[i], toolkit);
             return;
         }
     }
