@@ -50,6 +50,8 @@ class Site:
     def environment(self, extra=None, uid=None):
         """What every program under test gets. None in `extra` removes a variable."""
         foreign = ("GPU_TUNED_", "FAKE_CUDA_", "SLURM_", "LISTEN_", "NOTIFY_SOCKET", "XDG_")
+        # pytest's readline exports a size to the test processes, even without a terminal.
+        foreign += ("COLUMNS", "LINES", "NO_COLOR")
         env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
         env["HOME"] = str(self.home(uid))
         env["XDG_CACHE_HOME"] = str(self.home(uid) / ".cache")
