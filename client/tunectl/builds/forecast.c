@@ -14,8 +14,9 @@ static void reject(struct prospect *prospect, enum status status, const char *re
     prospect->reason = must(strdup(reason));
 }
 
-// As in a job, what no kernel could launch is not compiled.
-static void screen(struct forecast *forecast, size_t point) {
+// As in a job, what no kernel could launch is not compiled, and an expression that cannot be
+// evaluated is the request's fault.
+static bool screen(struct forecast *forecast, size_t point, struct error *error) {
     const struct request *request = forecast->source.request;
     struct prospect *prospect = &forecast->prospects[point];
     int64_t configuration[REQUEST_MAX_PARAMETERS];
@@ -23,13 +24,14 @@ static void screen(struct forecast *forecast, size_t point) {
     struct error cause;
     space_configuration(&forecast->space, point, configuration);
     prospect->variant = NO_VARIANT;
-    if (!request_launch(request, configuration, &prospect->launch, &cause) ||
-        !launch_check(request, &prospect->launch, NULL, &forecast->architecture, forecast->sm_count,
-                      &cause) ||
-        !request_arguments(request, configuration, arguments, &cause))
-        reject(prospect, STATUS_UNLAUNCHABLE, cause.message);
-    else if (!variants_add(&forecast->variants, request, configuration, &prospect->variant, &cause))
-        reject(prospect, STATUS_COMPILE_ERROR, cause.message);
+    if (!request_launch(request, configuration, &prospect->launch, error) ||
+        !request_arguments(request, configuration, arguments, error))
+        return false;
+    if (launch_check(request, &prospect->launch, NULL, &forecast->architecture, forecast->sm_count,
+                     &cause))
+        return variants_add(&forecast->variants, request, configuration, &prospect->variant, error);
+    reject(prospect, STATUS_UNLAUNCHABLE, cause.message);
+    return true;
 }
 
 static void judge(const struct forecast *forecast, struct prospect *prospect) {
@@ -74,7 +76,8 @@ bool forecast_make(struct forecast *forecast, struct error *error) {
     size_t count = forecast->space.count;
     struct prospect *prospects = forecast->prospects = must_calloc(count, sizeof *prospects);
     for (size_t point = 0; point < count; point++)
-        screen(forecast, point);
+        if (!screen(forecast, point, error))
+            return false;
     if (!binaries_make(&forecast->binaries, &forecast->source, &forecast->variants,
                        forecast->architecture.sm, error))
         return false;
