@@ -161,19 +161,39 @@ static bool call_tune(struct cli *cli, const struct loaded_request *loaded,
     return ok;
 }
 
+// `why` is the daemon's reason for not compiling, or NULL. It matters only if we cannot either.
 static bool call_with_compiler(struct cli *cli, const struct loaded_request *loaded,
-                               const struct submit_options *options, struct outcome *outcome,
-                               struct error *error) {
-    if (options->detach)
-        return failure(error, ERROR_INPUT,
-                       "this source is compiled on your side, so tunectl has to stay until the "
-                       "job ends.\nLeave --detach out, or tune a cubin.");
+                               const struct submit_options *options, const char *why,
+                               struct outcome *outcome, struct error *error) {
     const struct local_source source = {loaded->request, &loaded->bundle, loaded->folder};
     struct local_compiler compiler = {0};
-    if (!local_compiler_open(&compiler, &source, error))
+    bool opened =
+        options->detach
+            ? failure(error, ERROR_INPUT,
+                      "this source is compiled on your side, so tunectl has to stay until the "
+                      "job ends.\nLeave --detach out, or tune a cubin.")
+            : local_compiler_open(&compiler, &source, error);
+    if (!opened && why && error->kind != ERROR_CANCELLED)
+        error_set(error, error->kind, "%s\nThe daemon left compiling to tunectl: %.*s",
+                  error->message, (int)strcspn(why, "\n"), why);
+    if (!opened)
         return false;
     bool ok = call_tune(cli, loaded, options, &compiler, outcome, error);
     local_compiler_close(&compiler);
+    return ok;
+}
+
+// Nobody would hear why a detached job failed. A lookup compiles the baseline and finds the kernel,
+// and does not wait for a GPU.
+static bool check_before_detaching(struct cli *cli, const struct loaded_request *loaded,
+                                   const struct submit_options *options, struct error *error) {
+    const struct submit_options lookup = {.mode = SUBMIT_LOOKUP,
+                                          .device = options->device,
+                                          .summary = true,
+                                          .started = options->started};
+    struct outcome outcome = {0};
+    bool ok = !options->detach || call_tune(cli, loaded, &lookup, NULL, &outcome, error);
+    outcome_clear(&outcome);
     return ok;
 }
 
@@ -184,14 +204,12 @@ bool submit(struct cli *cli, const struct loaded_request *loaded,
     *outcome = (struct outcome){0};
 
     bool asked = loaded->request->compiler == COMPILER_NVCC;
-    bool ok = asked ? call_with_compiler(cli, loaded, &timed, outcome, error)
-                    : call_tune(cli, loaded, &timed, NULL, outcome, error);
+    bool ok = asked ? call_with_compiler(cli, loaded, &timed, NULL, outcome, error)
+                    : check_before_detaching(cli, loaded, &timed, error) &&
+                          call_tune(cli, loaded, &timed, NULL, outcome, error);
     if (!ok && !asked && error->kind == ERROR_NEEDS_COMPILER) {
         const struct error first = *error;
-        ok = call_with_compiler(cli, loaded, &timed, outcome, error);
-        if (!ok && error->kind != ERROR_CANCELLED)
-            error_set(error, error->kind, "%s\nThe daemon left compiling to tunectl: %.*s",
-                      error->message, (int)strcspn(first.message, "\n"), first.message);
+        ok = call_with_compiler(cli, loaded, &timed, first.message, outcome, error);
     }
     if (ok && outcome->json) {
         outcome->result.elapsed_s = round((clock_now() - timed.started) * 1e6) / 1e6;

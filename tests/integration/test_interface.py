@@ -101,3 +101,33 @@ def test_a_toolkit_that_is_met_through_its_library_first_is_listed_once(site):
     toolkits = site.json("--local", "status", env=env)["toolkits"]
     assert [each for each in toolkits if each["version"] == "99.1"] == toolkits[:1]
     assert (toolkits[0]["name"], toolkits[0]["path"]) == ("cuda-99.1", str(root))
+
+
+def test_a_division_by_zero_is_the_same_error_in_a_dry_run_as_in_a_job(daemon):
+    path = daemon.site.write_request(scripted(ns="20000 + 64 // (block - 64)"))
+    tuned = daemon.tunectl("tune", path, status=2).stderr
+    assert "64 // (block - 64)" in tuned and "block=64" in tuned
+    assert daemon.tunectl("tune", path, "--dry-run", status=2).stderr == tuned
+
+
+def test_the_daemons_reason_for_not_compiling_shows_only_if_tunectl_cannot_compile(site, daemon):
+    path = site.write_request(scripted(file=site.write("bad.cu", "__global__ void k() { y; }")))
+    typo = daemon.tunectl("tune", path, status=1).stderr
+    assert '"y" is undefined' in typo and "NVRTC" not in typo
+    assert "NVRTC" in daemon.tunectl("tune", path, "--detach", status=2).stderr
+
+
+def test_a_job_that_cannot_start_is_not_detached(site, daemon):
+    misnamed, short = scripted(), scripted()
+    misnamed["kernel"]["name"] = "scritped"
+    short["args"].pop()
+    for request, words in ((misnamed, "no kernel 'scritped'"), (short, "do not match")):
+        path = site.write_request(request)
+        assert words in daemon.tunectl("tune", path, "--detach", status=2).stderr
+
+
+def test_detaching_does_not_wait_for_the_queue(site, daemon):
+    site.fake(hold=1)
+    jobs = [daemon.tune(scripted(n=n), "--detach")["job"] for n in range(64, 72)]
+    assert sorted(job["id"] for job in daemon.json("jobs")) == jobs
+    site.fake(hold=0)
