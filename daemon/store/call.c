@@ -65,10 +65,20 @@ static void finish(struct task *task) {
         call->state = CALL_PAUSED;
 }
 
+static void expire(struct task *task, const struct error *error) {
+    struct store_call *call = (struct store_call *)task;
+    if (!call->cancelled)
+        call->reply(call->context, NULL, 0, false, error);
+    call->cancelled = true;
+}
+
 struct store_call *store_call_start(struct task_queue *queue, const struct store_request *request,
                                     store_reply *reply, void *context) {
     struct store_call *call = must_calloc(1, sizeof *call);
-    call->task = (struct task){.run = run, .finish = finish};
+    call->task = (struct task){.run = run,
+                               .finish = finish,
+                               .expire = expire,
+                               .lengthy = method_is_lengthy(request->method)};
     call->queue = queue;
     call->reply = reply;
     call->context = context;
@@ -92,7 +102,7 @@ void store_call_resume(struct store_call *call) {
 }
 
 void store_call_cancel(struct store_call *call) {
-    if (call->state == CALL_PAUSED)
+    if (call->state == CALL_PAUSED || task_queue_withdraw(call->queue, &call->task))
         destroy(call);
     else
         call->cancelled = true;

@@ -30,8 +30,8 @@ static bool check_result(const struct result *result, size_t image_size, struct 
 }
 
 static char *make_answer(const char *id, const json_t *summary) {
-    static const char *const fields[] = {"verified", "disturbed", "has_image", "symbol",
-                                         "speedup",  "search",    "best"};
+    static const char *const fields[] = {"verified", "disturbed", "has_image", "image_hash",
+                                         "symbol",   "speedup",   "search",    "best"};
     json_t *answer = must(json_pack("{ss#}", "id", id, ID_SHOWN));
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         json_object_set(answer, fields[i], json_object_get(summary, fields[i]));
@@ -50,10 +50,20 @@ static struct hash_text hash_content(const struct entry *entry) {
     return hash_format(hasher_finish(&hasher));
 }
 
+// One image can hold several variants, so the symbol counts too.
+static void name_image(json_t *result, struct mapping image) {
+    struct hasher hasher;
+    hasher_start(&hasher, "gpu-tuned winning image");
+    hasher_add(&hasher, image.data, image.size);
+    hasher_add_text(&hasher, json_string_value(json_object_get(result, "symbol")));
+    json_object_set_new(result, "image_hash",
+                        json_string(hash_format(hasher_finish(&hasher)).text));
+}
+
 bool entry_init(struct entry *entry, int64_t owner, json_t *result, const json_t *request,
                 struct mapping image, struct error *error) {
     static const char *const ours[] = {"id",     "owner",     "created", "cached",
-                                       "pinned", "published", "stale"};
+                                       "pinned", "published", "stale",   "image_hash"};
     *entry = (struct entry){.owner = owner, .image = image};
     const json_t *candidates = json_object_get(result, "candidates");
     if (!json_is_object(result) || !json_is_object(request))
@@ -62,6 +72,8 @@ bool entry_init(struct entry *entry, int64_t owner, json_t *result, const json_t
         return failure(error, ERROR_INPUT, "the result's `candidates` must be an array");
     for (size_t i = 0; i < COUNT_OF(ours); i++)
         json_object_del(result, ours[i]);
+    if (image.size)
+        name_image(result, image);
 
     json_t *summary = must(json_copy(result));
     json_object_del(summary, "candidates");
@@ -94,8 +106,9 @@ void entry_clear(struct entry *entry) {
 const char *standing_protects(const struct standing *stored, const struct standing *measured) {
     if (stored->pin != PIN_NONE)
         return "it is pinned";
-    if (measured->disturbed && !stored->disturbed)
-        return "it was measured on a quiet GPU, and this one was disturbed";
+    if (measured->disturbed != stored->disturbed)
+        return stored->disturbed ? NULL
+                                 : "it was measured on a quiet GPU, and this one was disturbed";
     if (measured->effort == EFFORT_PARTIAL && stored->effort != EFFORT_PARTIAL)
         return "its search was finished, and this one was cut short";
     return NULL;

@@ -28,8 +28,8 @@ struct entry {
     struct mapping image;                          // borrowed; its size is 0 if there is none
 };
 
-// Takes the store's own fields (id, owner and so on) out of `result`. Clear the entry whatever the
-// outcome. The caller sets the pin and the time of its standing.
+// Takes the store's own fields (id, owner and so on) out of `result`, and puts `image_hash` in.
+// Clear the entry whatever the outcome. The caller sets the pin and the time of its standing.
 bool entry_init(struct entry *entry, int64_t owner, json_t *result, const json_t *request,
                 struct mapping image, struct error *error);
 void entry_clear(struct entry *entry);

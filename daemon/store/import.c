@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/alloc.h"
+#include "core/json_weight.h"
 #include "daemon/store/aliases.h"
 #include "daemon/store/hints.h"
 #include "daemon/store/method.h"
@@ -110,6 +111,12 @@ static bool import_line(struct import *import, const char *line, size_t size, st
     if (size > MAX_RECORD_BYTES)
         return failure(error, ERROR_INPUT, "it has %zu bytes, and the limit is %zu", size,
                        MAX_RECORD_BYTES);
+    size_t limit = (size_t)import->db->limits.parse_bytes, weight = json_text_weight(line, size);
+    if (limit && weight > limit)
+        return failure(error, ERROR_INPUT,
+                       "it has so many values that reading it would take about %zu bytes of "
+                       "memory, and the limit is %zu (user_bytes). Import fewer candidates.",
+                       weight, limit);
     json_error_t syntax;
     json_t *record = json_loadb(line, size, JSON_REJECT_DUPLICATES, &syntax);
     bool ok = record ? import_record(import, record, error)

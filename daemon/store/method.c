@@ -31,7 +31,7 @@ static const struct signature methods[] = {
      TRANSACTION_READ,
      {{"kernel", STRING}, {"device", STRING}, {"toolkit", STRING}, {"all", FLAG}}},
     {"Show", serve_show, TRANSACTION_READ, {{"id", STRING, true}}},
-    {"GetImage", serve_get_image, TRANSACTION_READ, {{"id", STRING, true}}},
+    {"GetImage", serve_get_image, TRANSACTION_READ, {{"id", STRING, true}, {"image_hash", STRING}}},
     {"Forget", serve_forget, TRANSACTION_DURABLE, {{"id", STRING, true}}},
     {"Pin", serve_pin, TRANSACTION_DURABLE, {{"id", STRING, true}, {"pinned", FLAG, true}}},
     {"Publish",
@@ -55,6 +55,11 @@ static const struct signature *find_method(const char *name) {
 
 bool store_has_method(const char *method) {
     return find_method(method) != NULL;
+}
+
+bool method_is_lengthy(const char *name) {
+    const struct signature *signature = find_method(name);
+    return signature && (signature->run == serve_import || signature->run == serve_collect);
 }
 
 static bool has_type(const json_t *value, enum type type) {

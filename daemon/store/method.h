@@ -29,6 +29,8 @@ struct visit {
     } cursor;
 };
 
+// Whether one step of it may rightly take minutes.
+bool method_is_lengthy(const char *name);
 bool serve_step(struct database *db, const char *name, struct visit *call, struct error *error);
 
 // NULL or false where the parameter is absent.

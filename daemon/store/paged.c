@@ -1,4 +1,5 @@
-// List and Export. A step looks at a bounded number of rows, whether or not they match.
+// List and Export. A step looks at a bounded number of rows, whether or not they match, unless it
+// has a large single reply to finish.
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -43,7 +44,7 @@ static bool list_some(struct database *db, struct visit *call) {
         VALUES(INTEGER(call->caller.user), INTEGER(parameter_flag(call, "all")),
                TEXT(parameter_text(call, "kernel")), TEXT(parameter_text(call, "device")),
                TEXT(parameter_text(call, "toolkit")),
-               INTEGER(call->step ? call->cursor.created_us : INT64_MAX), TEXT(after.text),
+               INTEGER(after.text[0] ? call->cursor.created_us : INT64_MAX), TEXT(after.text),
                INTEGER(call->cursor.owner)));
     size_t start = call->reply.size;
     for (size_t seen = 0; seen < STEP_ROWS && call->reply.size - start < PAGE_BYTES; seen++) {
@@ -63,6 +64,11 @@ bool serve_list(struct database *db, struct visit *call, struct error *error) {
     if (parameter_flag(call, "all") && !require_admin(call, "list every user's results", error))
         return false;
     bool unfinished = list_some(db, call);
+    // A reply is charged to its user only when it is handed over, so a large one must not wait in
+    // the queue beside others.
+    while (unfinished && !call->more && call->reply.size >= PAGE_BYTES &&
+           call->reply.size <= SINGLE_REPLY_BYTES)
+        unfinished = list_some(db, call);
     if (call->reply.size > SINGLE_REPLY_BYTES && !call->more)
         return failure(error, ERROR_LIMIT,
                        "the list is longer than the %d bytes of one reply. Call List with `more`, "

@@ -2,6 +2,8 @@
 
 #include <signal.h>
 
+#define CHECKS_PER_STALL 20
+
 static void append(struct task_list *list, struct task *task) {
     task->next = NULL;
     *(list->first ? &list->last->next : &list->first) = task;
@@ -18,9 +20,11 @@ static void serve(void *argument) {
             continue;
         }
         queue->waiting.first = task->next;
+        queue->running = task;
         uv_mutex_unlock(&queue->lock);
         task->run(task, queue->db);
         uv_mutex_lock(&queue->lock);
+        queue->running = NULL;
         append(&queue->finished, task);
         uv_async_send(&queue->wakeup);
     }
@@ -42,6 +46,40 @@ static void on_closed(uv_handle_t *handle) {
     queue->stopped(queue);
 }
 
+static void on_timer_closed(uv_handle_t *handle) {
+    struct task_queue *queue = handle->data;
+    uv_close((uv_handle_t *)&queue->wakeup, on_closed);
+}
+
+static bool is_overdue(const struct task_queue *queue, const struct task *task) {
+    return task && task->due_ms && task->due_ms <= uv_now(queue->timer.loop);
+}
+
+// One task at a time, because a callback may take others back.
+static bool expire_next(struct task_queue *queue) {
+    uv_mutex_lock(&queue->lock);
+    bool started = is_overdue(queue, queue->running) && !queue->running->lengthy;
+    struct task *task = started ? queue->running : queue->waiting.first;
+    uv_mutex_unlock(&queue->lock);
+    if (!is_overdue(queue, task) || (!started && !task_queue_withdraw(queue, task)))
+        return false;
+    struct error error;
+    error_set(&error, ERROR_STORE,
+              "the store %s has not answered for %.4g s. A long import or another process's lock "
+              "holds it up, or its disk hangs. Try again later.",
+              queue->db->path, (double)queue->stall_ms / 1e3);
+    task->due_ms = 0;
+    task->expire(task, &error);
+    if (!started)
+        task->finish(task);
+    return true;
+}
+
+static void on_timer(uv_timer_t *timer) {
+    while (expire_next(timer->data))
+        continue;
+}
+
 static void on_wakeup(uv_async_t *handle) {
     struct task_queue *queue = handle->data;
     uv_mutex_lock(&queue->lock);
@@ -54,15 +92,18 @@ static void on_wakeup(uv_async_t *handle) {
         task->finish(task);
         task = next;
     }
-    if (queue->stopped && !queue->pending) {
+    if (!queue->pending)
+        uv_timer_stop(&queue->timer);
+    if (queue->stopped && !queue->pending && !queue->ending) {
         end_thread(queue);
-        uv_close((uv_handle_t *)handle, on_closed);
+        uv_close((uv_handle_t *)&queue->timer, on_timer_closed);
     }
 }
 
 bool task_queue_start(struct task_queue *queue, uv_loop_t *loop, struct database *db,
-                      struct error *error) {
-    *queue = (struct task_queue){.db = db, .wakeup.data = queue};
+                      uint64_t stall_ms, struct error *error) {
+    *queue = (struct task_queue){
+        .db = db, .stall_ms = stall_ms, .wakeup.data = queue, .timer.data = queue};
     uv_mutex_init(&queue->lock);
     uv_cond_init(&queue->work);
     // Signals are the loop's. With SIGXFSZ blocked, a limit on file size is an ordinary error.
@@ -73,16 +114,38 @@ bool task_queue_start(struct task_queue *queue, uv_loop_t *loop, struct database
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (status == 0 && (status = uv_async_init(loop, &queue->wakeup, on_wakeup)) != 0)
         end_thread(queue);
+    if (status == 0)
+        uv_timer_init(loop, &queue->timer);
     return status == 0 ||
            failure(error, ERROR_FAILED, "cannot start the store's thread: %s", uv_strerror(status));
 }
 
 void task_queue_push(struct task_queue *queue, struct task *task) {
-    queue->pending++;
+    uint64_t interval = queue->stall_ms / CHECKS_PER_STALL + 1;
+    uv_update_time(queue->timer.loop);
+    task->due_ms = uv_now(queue->timer.loop) + queue->stall_ms;
+    if (!queue->pending++)
+        uv_timer_start(&queue->timer, on_timer, interval, interval);
     uv_mutex_lock(&queue->lock);
     append(&queue->waiting, task);
     uv_cond_signal(&queue->work);
     uv_mutex_unlock(&queue->lock);
+}
+
+bool task_queue_withdraw(struct task_queue *queue, struct task *task) {
+    uv_mutex_lock(&queue->lock);
+    struct task *before = NULL, *at = queue->waiting.first;
+    for (; at && at != task; at = at->next)
+        before = at;
+    if (at) {
+        *(before ? &before->next : &queue->waiting.first) = task->next;
+        if (queue->waiting.last == task)
+            queue->waiting.last = before;
+    }
+    uv_mutex_unlock(&queue->lock);
+    if (at && !--queue->pending)
+        uv_async_send(&queue->wakeup);
+    return at != NULL;
 }
 
 void task_queue_stop(struct task_queue *queue, void (*stopped)(struct task_queue *queue)) {

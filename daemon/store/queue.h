@@ -1,5 +1,6 @@
 // One thread that runs tasks in order, and hands each back to the loop. A task belongs to the queue
-// from task_queue_push() until its `finish` is called.
+// from task_queue_push() until its `finish` is called. The thread can block for good, on a lost
+// file server for instance, so the loop keeps the time and releases whoever waits too long.
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +11,13 @@
 struct task {
     void (*run)(struct task *task, struct database *db); // on the thread
     void (*finish)(struct task *task);                   // on the loop
+    // On the loop, before `finish`, and perhaps during `run`: tells whoever waits that the task is
+    // overdue. One that has not started never will.
+    void (*expire)(struct task *task, const struct error *error);
+    bool lengthy; // once started, it takes as long as it needs
+
     struct task *next;
+    uint64_t due_ms; // 0 once it has expired
 };
 
 struct task_list {
@@ -25,15 +32,20 @@ struct task_queue {
     uv_mutex_t lock;
     uv_cond_t work;
     struct task_list waiting, finished;
+    struct task *running;
     bool ending;
 
     // The loop's alone.
     size_t pending;
+    uint64_t stall_ms;
+    uv_timer_t timer;
     void (*stopped)(struct task_queue *queue);
 };
 
 bool task_queue_start(struct task_queue *queue, uv_loop_t *loop, struct database *db,
-                      struct error *error);
+                      uint64_t stall_ms, struct error *error);
 void task_queue_push(struct task_queue *queue, struct task *task);
+// Takes back a task that has not started, without its `finish`. False if it is too late.
+bool task_queue_withdraw(struct task_queue *queue, struct task *task);
 // Ends the thread once no task is left, and then calls `stopped`, which may free the queue.
 void task_queue_stop(struct task_queue *queue, void (*stopped)(struct task_queue *queue));

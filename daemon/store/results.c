@@ -60,9 +60,22 @@ int64_t results_put(struct database *db, const struct entry *entry, const struct
                  VALUES(TEXT(result->key), INTEGER(entry->owner),
                         INTEGER(!standing->disturbed && standing->effort != EFFORT_PARTIAL),
                         TEXT(entry->answer)));
+    if (standing->pin != PIN_NONE)
+        results_pin(db, number, standing->pin);
     if (old && old->publisher == entry->owner)
         results_publish(db, number, old->publisher);
     return number;
+}
+
+void results_pin(struct database *db, int64_t number, enum pin pin) {
+    const struct value *values = VALUES(INTEGER(number), INTEGER(pin));
+    database_run(db, "UPDATE results SET pin = ?2 WHERE number = ?1", values);
+    database_run(db,
+                 "UPDATE answers SET answer = CASE WHEN ?2"
+                 " THEN json_set(answer, '$.pinned', json('true'))"
+                 " ELSE json_remove(answer, '$.pinned') END"
+                 " WHERE (key, owner) = (SELECT key, owner FROM results WHERE number = ?1)",
+                 values);
 }
 
 void results_publish(struct database *db, int64_t number, int64_t publisher) {

@@ -17,6 +17,7 @@ bool results_get(struct database *db, int64_t owner, const char *key, struct sto
 // owner had published the old one: else a user could swap what an administrator has approved.
 // Returns its number.
 int64_t results_put(struct database *db, const struct entry *entry, const struct stored *old);
+void results_pin(struct database *db, int64_t number, enum pin pin);
 void results_publish(struct database *db, int64_t number, int64_t publisher);
 void results_remove(struct database *db, int64_t number);
 

@@ -37,6 +37,15 @@ bool serve_get_image(struct database *db, struct visit *call, struct error *erro
     struct found found;
     if (!find_visible(db, call, false, &found, error))
         return false;
+    const char *wanted = parameter_text(call, "image_hash");
+    if (wanted && !database_integer(db,
+                                    "SELECT json_extract(summary, '$.image_hash') IS ?"
+                                    " FROM results WHERE number = ?",
+                                    VALUES(TEXT(wanted), INTEGER(found.number))))
+        return failure(error, ERROR_NOT_FOUND,
+                       "the result %s has been replaced, and its winner has another image now. "
+                       "Ask for the result again.",
+                       parameter_text(call, "id"));
     if (!results_write_image(db, found.number, "{", &call->reply))
         return failure(error, ERROR_NOT_FOUND,
                        "the result %s has no image of its own: its winner is the request's image",
@@ -72,9 +81,7 @@ bool serve_pin(struct database *db, struct visit *call, struct error *error) {
     struct found found;
     if (!find_own(db, call, false, &found, error))
         return false;
-    enum pin pin = parameter_flag(call, "pinned") ? PIN_LOCAL : PIN_NONE;
-    database_run(db, "UPDATE results SET pin = ? WHERE number = ?",
-                 VALUES(INTEGER(pin), INTEGER(found.number)));
+    results_pin(db, found.number, parameter_flag(call, "pinned") ? PIN_LOCAL : PIN_NONE);
     return true;
 }
 

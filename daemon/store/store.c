@@ -43,7 +43,8 @@ struct store *store_open(uv_loop_t *loop, const char *path, const struct store_l
     store->writer.limits = *limits;
     if (!file_open(&store->writer, path, error) ||
         !database_connect(&store->reader, store->writer.path, 0, error) ||
-        !task_queue_start(&store->queue, loop, &store->writer, error)) {
+        !task_queue_start(&store->queue, loop, &store->writer,
+                          limits->stall_ms ? (uint64_t)limits->stall_ms : STORE_STALL_MS, error)) {
         destroy(&store->queue);
         return NULL;
     }
@@ -84,11 +85,18 @@ static void finish_errand(struct task *task) {
     free(errand);
 }
 
+static void expire_errand(struct task *task, const struct error *error) {
+    struct errand *errand = (struct errand *)task;
+    if (errand->done)
+        errand->done(errand->context, NULL, error);
+    errand->done = NULL;
+}
+
 static struct errand *create_errand(void (*run)(struct task *, struct database *),
                                     const struct store_query *query, store_done *done,
                                     void *context) {
     struct errand *errand = must_calloc(1, sizeof *errand);
-    errand->task = (struct task){.run = run, .finish = finish_errand};
+    errand->task = (struct task){.run = run, .finish = finish_errand, .expire = expire_errand};
     errand->query = *query;
     errand->image = -1;
     errand->done = done;

@@ -1,6 +1,8 @@
 // The store as the front process sees it. Every function here is called on the loop's thread.
 // store_lookup() reads at once. All else is queued, in order, for one thread with a connection of
 // its own, and ends in a callback on the loop, never before the call has returned.
+// If that thread is held up for `stall_ms`, the callback gets an ERROR_STORE, and a change that was
+// already under way may still be made.
 // Texts are copied. A json_t that is passed in is given up, and must not be changed afterwards.
 #pragma once
 
@@ -19,10 +21,14 @@ struct store_call;
 struct store_limits {
     int64_t rows;  // results and hints. Aliases get four times as many, and the oldest give way.
     int64_t bytes; // results with their images, hints and trials. The oldest trials give way.
+    int64_t parse_bytes; // the memory that one imported record may take
+    // For all users: a call that has no answer after this long fails. 0 is STORE_STALL_MS.
+    int64_t stall_ms;
 };
 
 #define STORE_DEFAULT_LIMITS                                                                       \
     { .rows = 250000, .bytes = INT64_C(4) << 30 }
+#define STORE_STALL_MS 70000 // longer than the wait for another process's lock
 #define STORE_MAX_DIGEST 256 // bytes, also of an environment
 
 // Creates or upgrades the file, whose folder must exist. One that is damaged, not ours or too new
@@ -69,7 +75,8 @@ void store_add_trials(struct store *store, int64_t user, const char *key, json_t
 // Stores the runner's result and drops its trials, in one transaction that is on the disk when
 // `done` runs. `image` is a sealed memory file, which is given up, or -1.
 // Answers {result, stored}: the result with id, owner, created, the flags and phases.store_s. Where
-// a better or pinned result stays in its place, `stored` is false and a warning says so.
+// a better or pinned result stays in its place, `stored` is false and `result` is that one, with a
+// warning.
 void store_save(struct store *store, int64_t user, json_t *result, json_t *request, int image,
                 store_done *done, void *context);
 
@@ -102,6 +109,6 @@ struct store_call *store_call(struct store *store, const struct store_request *r
                               store_reply *reply, void *context);
 // Asks for the next reply, once the client has taken the last. May be called from `reply`.
 void store_call_resume(struct store_call *call);
-// No more replies come, and the call is gone. What it changes may still be changed. May be called
-// from a `reply` that continues.
+// No more replies come, and the call is gone. If it has started, its change may still be made. May
+// be called from a `reply` that continues.
 void store_call_cancel(struct store_call *call);

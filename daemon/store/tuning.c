@@ -19,6 +19,14 @@ static json_t *conclude(struct database *db, json_t *answer, struct error *error
     return NULL;
 }
 
+static json_t *read_result(struct database *db, int64_t number, bool candidates) {
+    struct buffer text = {0};
+    results_write(db, number, NULL, candidates, &text);
+    json_t *result = database_parse(db, buffer_text(&text));
+    buffer_clear(&text);
+    return result;
+}
+
 // The result that answers the query: the user's own before a published one. May return NULL.
 static json_t *find_result(struct database *db, const struct store_query *query, const char *key) {
     int64_t number = database_integer(
@@ -28,13 +36,7 @@ static json_t *find_result(struct database *db, const struct store_query *query,
         " ORDER BY owner != ?2, owner",
         VALUES(TEXT(key), INTEGER(query->user), INTEGER(query->any), INTEGER(query->effort),
                INTEGER(query->budget)));
-    if (!number)
-        return NULL;
-    struct buffer text = {0};
-    results_write(db, number, NULL, !query->summary, &text);
-    json_t *result = database_parse(db, buffer_text(&text));
-    buffer_clear(&text);
-    return result;
+    return number ? read_result(db, number, !query->summary) : NULL;
 }
 
 // Several daemons on one file may have measured the same candidate; the first counts.
@@ -119,13 +121,19 @@ json_t *tuning_add_trials(struct database *db, int64_t user, const char *key,
     return conclude(db, quota_enforce(db, user, error) ? must(json_object()) : NULL, error);
 }
 
-static void warn(json_t *result, const char *id, const char *reason) {
+// An id must lead to the winner and the image that came with it, so what stays is the answer.
+static json_t *keep_stored(struct database *db, int64_t number, const struct entry *measured,
+                           const char *reason) {
+    json_t *result = read_result(db, number, true);
+    char *winner = dump_json(measured->result.best.parameters);
     if (!json_is_array(json_object_get(result, "warnings")))
         json_object_set_new(result, "warnings", json_array());
-    json_array_append_new(
-        json_object_get(result, "warnings"),
-        json_sprintf("this measurement was not stored. The result %.*s stays, because %s.",
-                     ID_SHOWN, id, reason));
+    json_array_append_new(json_object_get(result, "warnings"),
+                          json_sprintf("the new measurement, which %s won with %.4g us, was not "
+                                       "stored. This is the result that stays, because %s.",
+                                       winner, measured->result.best.time_us, reason));
+    free(winner);
+    return must(json_pack("{so* sb}", "result", result, "stored", false));
 }
 
 static json_t *save_entry(struct database *db, const struct entry *entry, json_t *result,
@@ -135,21 +143,19 @@ static json_t *save_entry(struct database *db, const struct entry *entry, json_t
     const char *kept = exists ? standing_protects(&old.standing, &entry->standing) : NULL;
     database_run(db, "DELETE FROM trials WHERE owner = ? AND key = ?",
                  VALUES(INTEGER(entry->owner), TEXT(entry->result.key)));
-    if (kept) {
-        warn(result, entry->id.text, kept);
-    } else {
-        results_put(db, entry, exists ? &old : NULL);
-        if (!quota_enforce(db, entry->owner, error))
-            return NULL;
-    }
+    if (kept)
+        return keep_stored(db, old.number, entry, kept);
+    results_put(db, entry, exists ? &old : NULL);
+    if (!quota_enforce(db, entry->owner, error))
+        return NULL;
     json_t *answer = must(json_pack("{ss#}", "id", entry->id.text, ID_SHOWN));
     json_object_update(answer, result);
     json_object_update_new(
-        answer, json_pack("{sb sI sI sb sb sb}", "cached", false, "owner", (json_int_t)entry->owner,
-                          "created", (json_int_t)(entry->standing.created_us / MICROSECONDS),
-                          "pinned", false, "published",
-                          !kept && exists && old.publisher == entry->owner, "stale", false));
-    return must(json_pack("{so sb}", "result", answer, "stored", !kept));
+        answer,
+        json_pack("{sb sI sI sb sb sb}", "cached", false, "owner", (json_int_t)entry->owner,
+                  "created", (json_int_t)(entry->standing.created_us / MICROSECONDS), "pinned",
+                  false, "published", exists && old.publisher == entry->owner, "stale", false));
+    return must(json_pack("{so sb}", "result", answer, "stored", true));
 }
 
 json_t *tuning_save(struct database *db, int64_t user, json_t *result, const json_t *request,

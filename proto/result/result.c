@@ -27,6 +27,7 @@ static const struct field tail_fields[] = {
     {FIELD(why, FIELD_TEXT)},
     {FIELD(symbol, FIELD_TEXT)},
     {FIELD(has_image, FIELD_BOOL), .always = true},
+    {FIELD(image_hash, FIELD_TEXT)},
     {FIELD(key, FIELD_TEXT)},
     {FIELD(shape, FIELD_TEXT)},
     {FIELD(pinned, FIELD_BOOL), .always = true},

@@ -81,6 +81,7 @@ struct result {
 
     // From the front process.
     char *id;
+    char *image_hash; // of the winner's image and symbol, for GetImage
     bool cached, pinned, published;
     bool stale;      // from a driver that is no longer the installed one
     int64_t owner;   // user id

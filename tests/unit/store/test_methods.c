@@ -1,3 +1,4 @@
+#include <sqlite3.h>
 #include <string.h>
 
 #include "core/alloc.h"
@@ -110,6 +111,39 @@ static void the_winners_image_comes_back_in_base64(void **state) {
                   "no image");
 }
 
+static json_t *image_of(struct fixture *f, const json_t *saved) {
+    return call(f, ALICE, "GetImage",
+                parse(f, "{'id':'%s','image_hash':'%s'}", text_at(saved, "result.id"),
+                      text_at(saved, "result.image_hash")));
+}
+
+static void a_replaced_winner_never_gets_the_next_ones_image_or_symbol(void **state) {
+    struct fixture *f = *state;
+    json_t *first = save_with_image(f, ALICE, sample(f, 1, 32, "'symbol':'a'"), "one", 3);
+    assert_string_equal(text_at(image_of(f, first), "image"), "b25l");
+    json_t *second = save_with_image(f, ALICE, sample(f, 1, 64, "'symbol':'a'"), "two", 3);
+    assert_failed(f, image_of(f, first), ERROR_NOT_FOUND, "replaced");
+    json_t *third = save_with_image(f, ALICE, sample(f, 1, 96, "'symbol':'b'"), "two", 3);
+    assert_failed(f, image_of(f, second), ERROR_NOT_FOUND, "replaced");
+    assert_string_equal(text_at(image_of(f, third), "symbol"), "b");
+}
+
+static void the_result_that_stays_is_the_answer_with_its_own_image(void **state) {
+    struct fixture *f = *state;
+    json_t *first = save_with_image(f, ALICE, sample(f, 1, 32, ""), "one", 3);
+    call(f, ALICE, "Pin", parse(f, "{'id':'%s','pinned':true}", text_at(first, "result.id")));
+    json_t *second = save_with_image(f, ALICE, sample(f, 1, 64, ""), "two", 3);
+    assert_true(json_equal(at(second, "result.best"), at(first, "result.best")));
+    assert_non_null(strstr(text_at(second, "result.warnings.0"), "{\"block\":64}"));
+    assert_string_equal(text_at(image_of(f, second), "image"), "b25l");
+    find(f, (struct store_query){ALICE, key(f, 1), .digest = "d"});
+    json_t *hit = lookup(f, ALICE, "d", false);
+    assert_string_equal(text_at(hit, "image_hash"), text_at(first, "result.image_hash"));
+    assert_true(json_is_true(at(hit, "pinned")));
+    call(f, ALICE, "Pin", parse(f, "{'id':'%s','pinned':false}", text_at(first, "result.id")));
+    assert_null(at(lookup(f, ALICE, "d", false), "pinned"));
+}
+
 static void bad_parameters_are_refused_by_name(void **state) {
     struct fixture *f = *state;
     const char *cases[][3] = {
@@ -183,6 +217,50 @@ static void count_reply(void *context, const char *parameters, size_t size, bool
                         const struct error *error) {
     assert_true(parameters && size && continues && !error);
     ++*(int *)context;
+}
+
+static void count_list(void *context, const char *parameters, size_t size, bool continues,
+                       const struct error *error) {
+    assert_true(parameters && size > 512 << 10 && !continues && !error);
+    ++*(int *)context;
+}
+
+static void large_single_lists_are_built_one_after_another(void **state) {
+    struct fixture *f = *state;
+    int replies = 0;
+    struct store_request request = {"List", .user = ALICE, .payload = -1};
+    fill(f, ALICE, 0, 1500);
+    for (int i = 0; i < 3; i++)
+        store_call(f->store, &request, count_list, &replies);
+    describe(f, BOB);
+    assert_int_equal(replies, 3);
+}
+
+static void count_stall(void *context, const char *parameters, size_t size, bool continues,
+                        const struct error *error) {
+    assert_true(!parameters && !size && !continues && strstr(error->message, "not answered"));
+    ++*(int *)context;
+}
+
+static void a_blocked_thread_releases_all_who_wait_and_serves_again_afterwards(void **state) {
+    struct fixture *f = *state;
+    int stalls = 0;
+    sqlite3 *other;
+    f->limits.stall_ms = 1000;
+    assert_true(fixture_open(f));
+    assert_int_equal(sqlite3_open(f->path, &other), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(other, "BEGIN IMMEDIATE", NULL, NULL, NULL), SQLITE_OK);
+    assert_failed(f, save(f, ALICE, sample(f, 1, 32, "")), ERROR_STORE, "not answered for 1 s");
+    struct store_request request = {"List", .user = ALICE, .payload = -1};
+    store_call(f->store, &request, count_stall, &stalls);
+    store_call_cancel(store_call(f->store, &request, count_stall, &stalls));
+    assert_failed(f, save(f, ALICE, sample(f, 2, 32, "")), ERROR_STORE, "not answered");
+    assert_int_equal(stalls, 1);
+    sqlite3_close(other);
+    while (!describe(f, ALICE))
+        assert_int_equal(f->error.kind, ERROR_STORE);
+    assert_int_equal(winner(f, ALICE, 1), 32);
+    assert_int_equal(winner(f, ALICE, 2), 0);
 }
 
 static void a_stream_that_nobody_reads_holds_up_no_job(void **state) {
@@ -273,6 +351,18 @@ static void an_import_belongs_to_the_importer_unless_an_administrator_publishes(
     assert_int_equal(winner(f, BOB, 1), 64);
 }
 
+static void a_record_too_heavy_to_parse_is_refused_by_its_weight(void **state) {
+    struct fixture *f = *state;
+    f->limits.parse_bytes = 1 << 20;
+    assert_true(fixture_open(f));
+    json_t *records = one_record(f, 32, ""), *heavy = parse(f, "[]");
+    assert_non_null(import(f, ALICE, records, false));
+    for (int i = 0; i < 20000; i++)
+        json_array_append_new(heavy, json_object());
+    json_object_set(at(records, "0.request"), "x", heavy);
+    assert_failed(f, import(f, ALICE, records, false), ERROR_INPUT, "the limit is 1048576");
+}
+
 static void one_bad_record_undoes_the_whole_import(void **state) {
     struct fixture *f = *state;
     const char *cases[][2] = {
@@ -307,15 +397,20 @@ int main(void) {
         STORE_TEST(a_user_cannot_swap_what_an_administrator_published),
         STORE_TEST(a_prefix_serves_as_an_id_unless_it_fits_several),
         STORE_TEST(the_winners_image_comes_back_in_base64),
+        STORE_TEST(a_replaced_winner_never_gets_the_next_ones_image_or_symbol),
+        STORE_TEST(the_result_that_stays_is_the_answer_with_its_own_image),
         STORE_TEST(bad_parameters_are_refused_by_name),
         STORE_TEST(collect_takes_only_what_was_asked_for_and_no_pinned_result),
         STORE_TEST(collect_sweeps_abandoned_trials_and_shrinks_the_file),
         STORE_TEST(a_long_list_comes_in_pages_with_each_result_once),
+        STORE_TEST(large_single_lists_are_built_one_after_another),
+        STORE_TEST(a_blocked_thread_releases_all_who_wait_and_serves_again_afterwards),
         STORE_TEST(a_stream_that_nobody_reads_holds_up_no_job),
         STORE_TEST(export_then_import_loses_nothing_and_twice_changes_nothing),
         STORE_TEST(imports_choose_the_same_result_in_any_order),
         STORE_TEST(no_import_replaces_a_result_that_was_pinned_here),
         STORE_TEST(an_import_belongs_to_the_importer_unless_an_administrator_publishes),
+        STORE_TEST(a_record_too_heavy_to_parse_is_refused_by_its_weight),
         STORE_TEST(one_bad_record_undoes_the_whole_import),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -47,13 +47,14 @@ static void a_worse_measurement_never_replaces_a_better_one(void **state) {
     } cases[] = {
         {"", "", true},           {"", DISTURBED, false},      {"", PARTIAL, false},
         {DISTURBED, "", true},    {PARTIAL, "", true},         {DISTURBED, DISTURBED, true},
-        {PARTIAL, PARTIAL, true}, {PARTIAL, DISTURBED, false}, {DISTURBED, PARTIAL, false},
+        {PARTIAL, PARTIAL, true}, {PARTIAL, DISTURBED, false}, {DISTURBED, PARTIAL, true},
     };
     for (int i = 0; i < (int)(sizeof cases / sizeof *cases); i++) {
         save(f, ALICE, sample(f, i, 32, cases[i].stored));
         json_t *saved = save(f, ALICE, sample(f, i, 64, cases[i].measured));
         assert_int_equal(json_is_true(at(saved, "stored")), cases[i].replaces);
         assert_int_equal(json_array_size(at(saved, "result.warnings")), !cases[i].replaces);
+        assert_int_equal(integer_at(saved, "result.best.block.0"), cases[i].replaces ? 64 : 32);
         assert_int_equal(winner(f, ALICE, i), cases[i].replaces ? 64 : 32);
     }
 }
