@@ -7,6 +7,7 @@ import hashlib
 import json
 import math
 import os
+import re
 import time
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -191,6 +192,18 @@ def _axes(given: Expression | Sequence[Expression]) -> list[Expression]:
     return list(given) if isinstance(given, (list, tuple)) else [given]  # type: ignore[list-item]
 
 
+def _values(name: str, given: Expression | Iterable[Expression]) -> list[Expression]:
+    if isinstance(given, Mapping):
+        raise BadRequest(f"parameters[{name!r}]: give a list or a range(), not a dict")
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _content(kernel: str | Bytes | os.PathLike[str]) -> str | Bytes:
+    if isinstance(kernel, str) and re.fullmatch(r"[^\n;{}]+\.\w+", kernel):
+        raise BadRequest(f"a str is CUDA source. To name a file, write Path({kernel!r})")
+    return Path(kernel).read_bytes() if isinstance(kernel, os.PathLike) else kernel
+
+
 def tune(
     kernel: str | Bytes | os.PathLike[str],
     name: str,
@@ -198,7 +211,7 @@ def tune(
     *,
     n: int | None = None,
     problem: Mapping[str, int] | None = None,
-    parameters: Mapping[str, Iterable[int | str]] | None = None,
+    parameters: Mapping[str, int | str | Iterable[int | str]] | None = None,
     baseline: Mapping[str, int | str] | None = None,
     constraints: Sequence[str] = (),
     block: Expression | Sequence[Expression] = "block",
@@ -216,7 +229,7 @@ def tune(
     of `n` elements. The baseline is block 256, and the first value of any other parameter. `extra`
     holds any further fields of a request, such as {"verify": {"rtol": 1e-3}}.
     """
-    values = {key: list(each) for key, each in (parameters or {}).items()}
+    values = {key: _values(key, each) for key, each in (parameters or {}).items()}
     if parameters is None or (block == "block" and "block" not in values):
         values["block"] = list(range(32, 1025, 32))
     usual = {key: each[0] for key, each in values.items() if each}
@@ -235,5 +248,5 @@ def tune(
     request["kernel"]["options"] = compiler_options
     for key, value in (extra or {}).items():
         request[key] = {**request[key], **value} if isinstance(request.get(key), dict) else value
-    content = Path(kernel).read_bytes() if isinstance(kernel, os.PathLike) else kernel
+    content = _content(kernel)
     return tune_request(request, {"kernel": content}, headers=headers, data=data, options=options)

@@ -84,6 +84,19 @@ def test_bad_arguments_are_named(daemon):
         tune_saxpy(daemon.socket, args=[ramp(), ramp(), 2.0, numpy.int32(N)])
 
 
+def test_a_lone_value_is_a_list_of_one_and_a_file_name_is_not_source(daemon):
+    def tune(kernel=SAXPY, **parameters):
+        args = [ramp(), In(ramp()), numpy.float32(2), numpy.int32(N)]
+        options = Options(socket=daemon.socket)
+        return gpu_tuned.tune(kernel, "saxpy", args, n=N, parameters=parameters, options=options)
+
+    assert tune(block=64, real="float").parameters == {"block": 64, "real": "float"}
+    with pytest.raises(gpu_tuned.BadRequest, match="range"):
+        tune(block={"from": 32, "to": 64})
+    with pytest.raises(gpu_tuned.BadRequest, match="Path"):
+        tune(str(SAXPY))
+
+
 @pytest.mark.parametrize("full", [False, True])
 def test_a_missing_or_stuck_daemon_is_unavailable(site, full):
     with pytest.raises(gpu_tuned.Unavailable, match="cannot reach"):
