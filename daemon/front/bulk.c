@@ -7,8 +7,6 @@
 #include "core/alloc.h"
 
 #define VALUE_BYTES 64
-// A value in memory weighs several times its text.
-#define LIGHT (4 * BULK_THRESHOLD)
 
 struct text *text_create(char *data, size_t size) {
     struct text *text = must_calloc(1, sizeof *text);
@@ -82,7 +80,7 @@ static void queue_task(uv_loop_t *loop, struct task model) {
 }
 
 void bulk_release(uv_loop_t *loop, json_t *json) {
-    if (json && bulk_weight(json, LIGHT) > LIGHT)
+    if (json && bulk_weight(json, BULK_LIGHT) > BULK_LIGHT)
         queue_task(loop, (struct task){.json = json});
     else
         json_decref(json);
@@ -94,7 +92,7 @@ void bulk_trim(uv_loop_t *loop) {
 
 void bulk_dump(uv_loop_t *loop, json_t *json, void (*done)(void *context, struct text *text),
                void *context) {
-    if (bulk_weight(json, LIGHT) > LIGHT)
+    if (bulk_weight(json, BULK_LIGHT) > BULK_LIGHT)
         queue_task(loop, (struct task){.json = json, .done = done, .context = context});
     else
         done(context, dump(json));

@@ -9,6 +9,8 @@
 
 // Up to this many bytes are handled on the loop, in about a millisecond.
 #define BULK_THRESHOLD (64 << 10)
+// The same for a value in memory, which weighs several times its text.
+#define BULK_LIGHT (4 * BULK_THRESHOLD)
 
 // Bytes that many connections may be sending.
 struct text {

@@ -11,6 +11,7 @@
 #include "core/alloc.h"
 #include "daemon/front/link.h"
 #include "daemon/front/service.h"
+#include "proto/clock.h"
 
 #define GRACE_MS 3000
 
@@ -18,11 +19,14 @@ struct child {
     uv_process_t process;
     uv_timer_t timer;
     int open_handles;
+    struct service *service;
+    const char *name;
     struct link *link; // NULL once we no longer listen
     int socket;        // the link's
     const struct child_handler *handler;
     void *owner;
-    bool exited;
+    double killed; // when it first was, or 0
+    bool exited, stuck;
     char how[160];
 };
 
@@ -44,10 +48,27 @@ static void destroy(struct child *child) {
     uv_close((uv_handle_t *)&child->timer, on_handle_closed);
 }
 
+// A process that is caught in the driver outlives SIGKILL.
+static void insist(struct child *child) {
+    struct service *service = child->service;
+    if (child->killed > 0 && service->stopping && !child->handler) {
+        destroy(child);
+        return;
+    }
+    child_kill(child);
+    if (child->stuck || clock_now() - child->killed < service->config->watchdog_s)
+        return;
+    child->stuck = true;
+    log_line(&service->log, "%s[%d] was killed, and has not ended within %g s (watchdog_s)",
+             child->name, child->process.pid, service->config->watchdog_s);
+    if (child->handler && child->handler->stuck)
+        child->handler->stuck(child->owner);
+}
+
 static void on_grace_over(uv_timer_t *timer) {
     struct child *child = timer->data;
     if (!child->exited) {
-        child_kill(child);
+        insist(child);
         return;
     }
     destroy(child);
@@ -170,6 +191,8 @@ struct child *child_start(struct service *service, enum child_program program, c
     uv_timer_init(service->loop, &child->timer);
     child->process.data = child->timer.data = child;
     child->open_handles = 2;
+    child->service = service;
+    child->name = name;
     child->socket = sockets[0];
     child->link = link_create(service->loop, sockets[0], (size_t)service->config->output_bytes,
                               NULL, &link_handler, child);
@@ -221,6 +244,8 @@ void child_expect(struct child *child, double seconds) {
 }
 
 void child_kill(struct child *child) {
+    if (child->killed == 0)
+        child->killed = clock_now();
     if (!child->exited)
         kill(-child->process.pid, SIGKILL);
     child_dismiss(child);

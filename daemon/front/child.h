@@ -17,6 +17,8 @@ struct child_handler {
     void (*expired)(void *owner);
     // It is reaped, and has no more to say. `how` is such as "was killed by signal 11".
     void (*gone)(void *owner, const char *how);
+    // It was told to end watchdog_s ago, and cannot be reaped. `gone` may follow. May be NULL.
+    void (*stuck)(void *owner);
 };
 
 enum child_program {
@@ -35,7 +37,7 @@ int child_take_fd(struct child *child);
 // Sets the timer anew. INFINITY stops it.
 void child_expect(struct child *child, double seconds);
 
-// After either of these, only `gone` is called.
+// After either of these, only `stuck` and `gone` are called.
 void child_kill(struct child *child);
 // Closes its socket, and kills it if it has not left after a few seconds.
 void child_dismiss(struct child *child);

@@ -13,8 +13,6 @@
 #include "proto/memfile.h"
 
 #define MAX_FINGERPRINTED_BYTES (1 << 20)
-// How many times its limit as text a message may weigh in memory.
-#define MAX_EXPANSION 4
 
 enum {
     STANDARD = 1,     // of org.varlink.service
@@ -110,14 +108,7 @@ static bool find_method(struct call *call, const char *name) {
 
 static bool take_parameters(struct call *call, const struct message *message) {
     struct error error;
-    size_t most = MAX_EXPANSION * (size_t)call->service->config->message_bytes;
-    if (message->weight > BULK_THRESHOLD && message->weight > most) {
-        call_refuse(call, ERROR_LIMIT,
-                    "the call holds too many values: they take %zu bytes, and the limit is %zu "
-                    "(%d times message_bytes). Send bulk data as a payload",
-                    message->weight, most, MAX_EXPANSION);
-        return false;
-    }
+    // The link found room for it, but that may have been taken while it was parsed.
     if (message->weight > BULK_THRESHOLD && !user_has_room(call->user, message->weight, &error)) {
         call_fail(call, &error);
         return false;

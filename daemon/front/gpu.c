@@ -44,7 +44,7 @@ bool gpu_is_resting(const struct gpu *gpu) {
     const struct inventory *inventory = &gpu->service->inventory;
     double now = clock_now();
     for (size_t i = 0; gpu->resting_until > now && i < inventory->count; i++)
-        if (inventory->gpus[i]->resting_until <= now &&
+        if (inventory->gpus[i]->resting_until <= now && !inventory->gpus[i]->stuck &&
             device_same_model(&inventory->gpus[i]->device, &gpu->device))
             return true;
     return false;
@@ -141,6 +141,10 @@ static void on_expired(void *owner) {
 static void on_gone(void *owner, const char *how) {
     struct gpu *gpu = owner;
     bool starting = gpu->state == WORKER_STARTING;
+    if (gpu->stuck)
+        log_line(&gpu->service->log, "%s: its worker has ended, and it takes jobs again",
+                 device_label(&gpu->device));
+    gpu->stuck = false;
     gpu->worker = NULL;
     gpu->state = WORKER_NONE;
     gpu->served = NULL;
@@ -154,7 +158,25 @@ static void on_gone(void *owner, const char *how) {
     scheduler_wake(gpu->service);
 }
 
-static const struct child_handler handler = {on_message, on_expired, on_gone};
+// Its job goes back to the queue, where it finds an equal GPU or fails.
+static void on_stuck(void *owner) {
+    struct gpu *gpu = owner;
+    struct job *job = gpu->job;
+    log_line(&gpu->service->log, "%s: takes no job until its worker has ended",
+             device_label(&gpu->device));
+    gpu->stuck = true;
+    gpu->state = WORKER_ENDING;
+    gpu->expected = NULL;
+    if (job && gpu->lent) {
+        job_restart(job);
+    } else if (job) {
+        gpu_release(gpu, false);
+        job_enter(job, JOB_QUEUED);
+    }
+    scheduler_wake(gpu->service);
+}
+
+static const struct child_handler handler = {on_message, on_expired, on_gone, on_stuck};
 
 void gpu_adopt(struct gpu *gpu, struct child *worker) {
     if (gpu->worker) {

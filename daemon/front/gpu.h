@@ -29,6 +29,7 @@ struct gpu {
     enum worker_state state;
     struct user *served; // by this worker
     bool opened;
+    bool stuck;   // its worker outlives being killed, so it takes no job
     bool doubted; // the last worker died as it started, or saw another machine than the probe did
 };
 

@@ -257,6 +257,29 @@ struct gpu *inventory_find_model(const struct inventory *inventory, const struct
     return NULL;
 }
 
+size_t inventory_usable(const struct inventory *inventory, const struct device *model,
+                        struct error *error) {
+    const struct gpu *stuck = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < inventory->count; i++) {
+        const struct gpu *gpu = inventory->gpus[i];
+        if (model && !device_same_model(&gpu->device, model))
+            continue;
+        if (gpu->stuck)
+            stuck = gpu;
+        else
+            count++;
+    }
+    if (!count && stuck)
+        error_set(error, ERROR_UNAVAILABLE,
+                  "%s is held by a tuned-worker that has not ended %g s (watchdog_s) after it was "
+                  "killed. Check that nvidia-smi works; the GPU may need a reset",
+                  device_label(&stuck->device), stuck->service->config->watchdog_s);
+    else if (!count)
+        *error = inventory->problem;
+    return count;
+}
+
 json_t *inventory_toolkits_json(const struct inventory *inventory) {
     json_t *list = must(json_array());
     for (size_t i = 0; i < inventory->toolkits.count; i++) {

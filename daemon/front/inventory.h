@@ -38,5 +38,8 @@ void inventory_retry(struct service *service);
 struct gpu *inventory_choose(const struct service *service, const char *wanted,
                              struct error *error);
 struct gpu *inventory_find_model(const struct inventory *inventory, const struct device *model);
+// How many GPUs of this model, or of any for NULL, can take jobs. With none, `error` says why.
+size_t inventory_usable(const struct inventory *inventory, const struct device *model,
+                        struct error *error);
 // [{name, path}], the default first.
 json_t *inventory_toolkits_json(const struct inventory *inventory);

@@ -53,9 +53,11 @@ struct job *job_create(struct call *call, const struct options *options, const c
     return job;
 }
 
+// It counts against user_jobs until then, or lookups could pile up in the store without bound.
 static void free_when_unused(struct job *job) {
     if (job->finds)
         return;
+    job->user->jobs--;
     free(job->digest);
     free(job->key);
     free(job->shape);
@@ -98,6 +100,12 @@ static void join(struct job *job, struct job *other) {
     free(details);
 }
 
+// A runner is a process with the job's files in memory, so a job that has to wait gives its own up.
+static void hold(struct job *job) {
+    job_let_go(job, true);
+    job_enter(job, JOB_HELD);
+}
+
 static void on_key_missed(struct job *job, json_t *answer) {
     struct job *other = job->options.mode == MODE_TUNE ? find_equal(job) : NULL;
     job->missed = true;
@@ -108,7 +116,7 @@ static void on_key_missed(struct job *job, json_t *answer) {
     else if (job->options.mode == MODE_LOOKUP || job->admitted || scheduler_admit(job))
         runner_continue(job, answer);
     else
-        job_enter(job, JOB_HELD);
+        hold(job);
 }
 
 static void find(struct job *job);
@@ -137,12 +145,13 @@ static void on_found(void *context, json_t *answer, const struct error *error) {
 }
 
 static void find(struct job *job) {
+    struct hash_text environment = options_environment(&job->options, job->environment);
     struct store_query query = {.user = job->user->uid,
                                 .key = job->key,
                                 .shape = job->shape,
                                 .kernel = job->key ? job->kernel : NULL,
                                 .digest = job->digest,
-                                .environment = job->environment.text,
+                                .environment = environment.text,
                                 .device = job->device.name};
     options_shape_query(&job->options, &query);
     job->asked_summary = query.summary;
@@ -165,10 +174,6 @@ void job_identified(struct job *job, const char *key, const char *shape, const c
     replace_text(&job->key, key);
     replace_text(&job->shape, shape);
     replace_text(&job->kernel, kernel);
-    job_proceed(job);
-}
-
-void job_proceed(struct job *job) {
     job_enter(job, JOB_MATCHING);
     find(job);
 }
@@ -301,7 +306,6 @@ void job_end(struct job *job, enum outcome outcome, const char *details) {
     bulk_release(service->loop, job->parameters);
     bulk_release(service->loop, job->trials);
     job->user->input.used -= job->charged;
-    job->user->jobs--;
     service_trim_soon(service);
     free_when_unused(job);
 }

@@ -15,7 +15,7 @@ enum job_state {
     JOB_PENDING,     // for a runner
     JOB_IDENTIFYING, // the runner works out the key
     JOB_MATCHING,    // the store looks the key up
-    JOB_HELD,        // until one of the user's other jobs ends
+    JOB_HELD,        // without a runner, until one of the user's other jobs ends
     JOB_PREPARING,   // the runner compiles, and has not asked for a GPU
     JOB_QUEUED,      // for a GPU
     JOB_RUNNING,     // on it
@@ -46,7 +46,7 @@ struct job {
     char *digest, *key, *shape, *kernel; // each NULL until known
     struct device device;                // any of this model will do
     char driver[DRIVER_BYTES];
-    struct hash_text environment;
+    struct hash_text environment; // as it was when its runner started
 
     struct child *runner;
     struct gpu *gpu;
@@ -77,8 +77,6 @@ void job_enter(struct job *job, enum job_state state);
 void job_identified(struct job *job, const char *key, const char *shape, const char *kernel);
 void job_keep_trials(struct job *job, json_t *candidates);
 void job_store(struct job *job, json_t *result, int image);
-// For the scheduler: a held job was admitted.
-void job_proceed(struct job *job);
 
 // Lets go of the runner and the GPU. Unless `cleanly`, they are killed.
 void job_let_go(struct job *job, bool cleanly);

@@ -7,12 +7,15 @@
 #include <unistd.h>
 
 #include "core/alloc.h"
+#include "core/json_weight.h"
 #include "proto/channel.h"
 
 // A client that sends many calls at once lets the others in after this many.
 #define MESSAGES_IN_A_TURN 16
 // One for the call that is being read, and one for the call after it.
 #define MAX_CLIENT_FDS 2
+// How many times its limit as text a client's message may weigh in memory.
+#define MAX_EXPANSION 8
 // libuv reports a hang-up under whichever event is watched, and this one has no other cause here.
 // UV_DISCONNECT would also report a peer that has only finished writing.
 #define HANG_UP UV_PRIORITIZED
@@ -28,6 +31,9 @@ struct chunk {
 struct parse {
     uv_work_t work;
     struct link *link;
+    struct parse *next; // of the same user
+    struct user client; // a copy for the thread, made when its turn came
+    bool wanted;        // the link was open then
     struct message message;
     struct error error;
 };
@@ -134,48 +140,92 @@ static void end(struct link *link, const struct error *error) {
         link->handler->ended(link->owner, error);
 }
 
-static void parse_message(struct parse *parse) {
-    struct message *message = &parse->message;
-    message->json = channel_parse(message->text, message->size, &parse->error);
-    message->weight = bulk_weight(message->json, SIZE_MAX);
+static bool may_parse(const struct link *link, const struct user *client, size_t weight,
+                      struct error *error) {
+    if (weight <= BULK_THRESHOLD)
+        return true;
+    if (weight / MAX_EXPANSION > link->channel.limit)
+        return failure(error, ERROR_LIMIT,
+                       "the call holds too many values: they take %zu bytes, and the limit is %zu "
+                       "(%d times message_bytes). Send bulk data as a payload",
+                       weight, MAX_EXPANSION * link->channel.limit, MAX_EXPANSION);
+    return user_has_room(client, weight, error);
 }
 
-static void deliver(struct link *link, struct parse *parse) {
-    if (!parse->message.json)
-        end(link, &parse->error);
+static void deliver(struct link *link, const struct message *message, const struct error *error) {
+    if (!message->json)
+        end(link, error);
     else if (!link->closed)
-        link->handler->message(link->owner, &parse->message);
-    bulk_release(link->loop, parse->message.json);
+        link->handler->message(link->owner, message);
+    bulk_release(link->loop, message->json);
 }
 
 static void run_parse(uv_work_t *work) {
-    parse_message(work->data);
+    struct parse *parse = work->data;
+    struct message *message = &parse->message;
+    if (!parse->wanted)
+        return;
+    if (parse->link->client)
+        message->weight = json_text_weight(message->text, message->size);
+    if (may_parse(parse->link, &parse->client, message->weight, &parse->error))
+        message->json = channel_parse(message->text, message->size, &parse->error);
 }
 
+static void start_parse(struct parse *parse);
+
+// The threads take work in order, so a tree that nobody keeps is being freed before the user's next
+// is built.
 static void finish_parse(uv_work_t *work, int status) {
     (void)status;
     struct parse *parse = work->data;
     struct link *link = parse->link;
     link->parsing = false;
-    deliver(link, parse);
+    deliver(link, &parse->message, &parse->error);
+    if (link->client)
+        link->client->parses = parse->next;
+    if (parse->next)
+        start_parse(parse->next);
     free(parse);
     pump(link, 0);
     release(link);
 }
 
-static void take_message(struct link *link, const char *text, size_t size) {
-    struct parse small, *parse = size > BULK_THRESHOLD ? must_calloc(1, sizeof *parse) : &small;
-    parse->message = (struct message){.text = text, .size = size};
-    if (parse == &small) {
-        parse_message(parse);
-        deliver(link, parse);
-        return;
-    }
-    parse->work.data = parse;
-    parse->link = link;
+static void start_parse(struct parse *parse) {
+    struct link *link = parse->link;
+    parse->wanted = !link->closed;
+    if (link->client)
+        parse->client = *link->client;
+    uv_queue_work(link->loop, &parse->work, run_parse, finish_parse);
+}
+
+// A tree is charged only once it is delivered, so each user has one at most in the making.
+static void queue_parse(struct link *link, const struct message *message) {
+    struct parse *parse = must_calloc(1, sizeof *parse);
+    *parse = (struct parse){.work.data = parse, .link = link, .message = *message};
     link->parsing = true;
     link->references++;
-    uv_queue_work(link->loop, &parse->work, run_parse, finish_parse);
+    if (link->client) {
+        struct parse **last = &link->client->parses;
+        while (*last)
+            last = &(*last)->next;
+        *last = parse;
+    }
+    if (!link->client || link->client->parses == parse)
+        start_parse(parse);
+}
+
+static void take_message(struct link *link, const char *text, size_t size) {
+    struct message message = {.text = text, .size = size};
+    struct error error;
+    if (link->client && size <= BULK_THRESHOLD)
+        message.weight = json_text_weight(text, size);
+    if (size > BULK_THRESHOLD || message.weight > BULK_LIGHT) {
+        queue_parse(link, &message);
+        return;
+    }
+    if (may_parse(link, link->client, message.weight, &error))
+        message.json = channel_parse(text, size, &error);
+    deliver(link, &message, &error);
 }
 
 static bool fill(struct link *link, struct error *error) {

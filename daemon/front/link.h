@@ -15,12 +15,13 @@ struct message {
     json_t *json;
     const char *text;
     size_t size;
-    size_t weight; // as bulk_weight() gives it
+    size_t weight; // of a client's message, as json_text_weight() gives it
 };
 
 struct link_handler {
     void (*message)(void *owner, const struct message *message);
-    // The peer has gone (ERROR_UNAVAILABLE) or broke the framing. The owner must close the link.
+    // The peer has gone (ERROR_UNAVAILABLE) or sent what cannot be read: broken framing, or a
+    // message beyond the limits. The owner must close the link.
     void (*ended)(void *owner, const struct error *error);
     // Output that had to wait is all sent. May be NULL.
     void (*drained)(void *owner);

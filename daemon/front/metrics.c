@@ -82,7 +82,9 @@ static void write_jobs(struct buffer *text, const struct service *service) {
 }
 
 static void write_gpus(struct buffer *text, const struct inventory *inventory) {
-    single(text, "gpus", "gauge", "GPUs that can be tuned on.", (double)inventory->count);
+    struct error ignored;
+    single(text, "gpus", "gauge", "GPUs that can be tuned on.",
+           (double)inventory_usable(inventory, NULL, &ignored));
     family(text, "gpu_held_seconds_total", "counter", "Time that jobs held the GPU.");
     for (size_t i = 0; i < inventory->count; i++) {
         const struct gpu *gpu = inventory->gpus[i];

@@ -80,6 +80,16 @@ bool options_equal(const struct options *a, const struct options *b) {
     return may_share(a, b) && a->force == b->force && a->exhaustive == b->exhaustive;
 }
 
+struct hash_text options_environment(const struct options *options, struct hash_text machine) {
+    if (!options->client_compiles)
+        return machine;
+    struct hasher hasher;
+    hasher_start(&hasher, "environment with a client's compiler");
+    hasher_add_text(&hasher, machine.text);
+    hasher_add_hash(&hasher, options->compiler);
+    return hash_format(hasher_finish(&hasher));
+}
+
 void options_shape_query(const struct options *options, struct store_query *query) {
     query->force = options->force;
     query->any = options->mode == MODE_LOOKUP;

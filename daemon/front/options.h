@@ -32,5 +32,7 @@ bool options_are_keyed(const struct options *options);
 bool options_cover(const struct options *running, const struct options *wanted);
 // Whether two calls for one request get the same answer, from the store or otherwise.
 bool options_equal(const struct options *a, const struct options *b);
+// Under which the digest of such a call names a key. A client's compiler is part of it.
+struct hash_text options_environment(const struct options *options, struct hash_text machine);
 // Fills in which stored results will do.
 void options_shape_query(const struct options *options, struct store_query *query);

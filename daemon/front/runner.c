@@ -282,6 +282,10 @@ void runner_start(struct job *job) {
         job_fail(job, &error);
         return;
     }
+    // The key will follow from the toolkits that it is sent, which may be newer than the job.
+    const struct gpu *gpu = inventory_find_model(&job->service->inventory, &job->device);
+    if (gpu)
+        job->environment = gpu->environment;
     child_send(job->runner, start_message(job), payload);
     job_enter(job, options_are_keyed(&job->options) ? JOB_IDENTIFYING : JOB_PREPARING);
 }

@@ -26,7 +26,7 @@ static size_t count_runners(struct service *service) {
             early++;
         } else if (job->admitted) {
             tally->running++;
-        } else if (job->state != JOB_HELD) {
+        } else {
             tally->identifying++;
             early++;
         }
@@ -58,10 +58,9 @@ static bool may_start(struct job *job, size_t *early) {
 static void start_runners(struct service *service, size_t early) {
     for (struct job *job = TAILQ_FIRST(&service->jobs), *next; job; job = next) {
         next = TAILQ_NEXT(job, entry);
-        if (job->state == JOB_PENDING && may_start(job, &early))
+        if ((job->state == JOB_PENDING && may_start(job, &early)) ||
+            (job->state == JOB_HELD && admit(job)))
             runner_start(job);
-        else if (job->state == JOB_HELD && admit(job))
-            job_proceed(job);
     }
 }
 
@@ -77,8 +76,8 @@ static struct gpu *free_gpu_for(const struct job *job) {
     struct gpu *best = NULL;
     for (size_t i = 0; i < inventory->count; i++) {
         struct gpu *gpu = inventory->gpus[i];
-        if (!gpu->job && device_same_model(&gpu->device, &job->device) && !gpu_is_resting(gpu) &&
-            (!best || fitness(gpu, job->user) > fitness(best, job->user)))
+        if (!gpu->job && !gpu->stuck && device_same_model(&gpu->device, &job->device) &&
+            !gpu_is_resting(gpu) && (!best || fitness(gpu, job->user) > fitness(best, job->user)))
             best = gpu;
     }
     return best;
@@ -104,11 +103,22 @@ static bool assign_one(struct service *service) {
     return true;
 }
 
+static void fail_stranded(struct service *service) {
+    struct error error;
+    for (struct job *job = TAILQ_FIRST(&service->jobs), *next; job; job = next) {
+        next = TAILQ_NEXT(job, entry);
+        if (job->state == JOB_QUEUED &&
+            !inventory_usable(&service->inventory, &job->device, &error))
+            job_fail(job, &error);
+    }
+}
+
 static void on_pass(uv_idle_t *pass) {
     struct service *service = pass->data;
     uv_idle_stop(pass);
     if (service->inventory.unsettled)
         return;
+    fail_stranded(service);
     size_t early = count_runners(service);
     while (assign_one(service))
         continue;
@@ -117,7 +127,8 @@ static void on_pass(uv_idle_t *pass) {
     start_runners(service, early);
     struct job *job;
     TAILQ_FOREACH(job, &service->jobs, entry)
-    if (job->state == JOB_QUEUED && strcmp(job->progress.phase, "queued") != 0)
+    if ((job->state == JOB_QUEUED || job->state == JOB_HELD) &&
+        strcmp(job->progress.phase, "queued") != 0)
         waiters_report(job, &(struct progress){.phase = "queued"});
 }
 

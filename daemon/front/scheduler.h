@@ -20,7 +20,7 @@ struct scheduler {
 void scheduler_start(struct service *service);
 void scheduler_stop(struct service *service);
 void scheduler_wake(struct service *service);
-// Whether an identified job may go on now. If not, it is to be held until job_proceed().
+// Whether an identified job may go on now. If not, it is to be held, and gets a new runner later.
 bool scheduler_admit(struct job *job);
 // Has a free GPU create its context, while the job is still compiling.
 void scheduler_expect(const struct job *job);

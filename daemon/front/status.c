@@ -21,7 +21,10 @@ static json_t *devices_json(const struct inventory *inventory) {
     json_t *devices = must(json_array());
     for (size_t i = 0; i < inventory->count; i++) {
         const struct gpu *gpu = inventory->gpus[i];
-        const char *state = gpu->job ? "busy" : gpu->opened ? "warm" : "free";
+        const char *state = gpu->stuck    ? "stuck"
+                            : gpu->job    ? "busy"
+                            : gpu->opened ? "warm"
+                                          : "free";
         json_t *device = device_to_json(&gpu->device);
         json_object_update_new(device, json_pack("{s:I, s:s, s:b, s:s}", "index", (json_int_t)i,
                                                  "uuid", device_label(&gpu->device), "mig",
@@ -45,13 +48,14 @@ static void on_described(void *context, json_t *store, const struct error *error
     const struct service *service = call->service;
     const struct inventory *inventory = &service->inventory;
     struct census census = service_census(service);
+    struct error problem;
+    bool can_tune = inventory_usable(inventory, NULL, &problem) > 0;
     json_t *status = must(json_pack(
         "{s:s, s:i, s:f, s:b, s:o, s:I, s:b, s:b, s:s*, s:s*}", "version", GPU_TUNED_VERSION, "pid",
         getpid(), "uptime_s", clock_now() - service->started, "private", service->config->private,
         "socket", path_json(service->server.listener.path), "user", (json_int_t)call->user->uid,
-        "admin", call->admin, "can_tune", inventory->count > 0, "problem",
-        inventory->count ? NULL : inventory->problem.message, "driver",
-        inventory->driver[0] ? inventory->driver : NULL));
+        "admin", call->admin, "can_tune", can_tune, "problem", can_tune ? NULL : problem.message,
+        "driver", inventory->driver[0] ? inventory->driver : NULL));
     json_object_set_new(status, "devices", devices_json(inventory));
     json_object_set_new(status, "toolkits", inventory_toolkits_json(inventory));
     json_object_set_new(status, "sandbox", sandbox_json(call));

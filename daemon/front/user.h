@@ -23,6 +23,7 @@ struct user {
     struct account output; // replies that are not yet sent
     uint64_t last_turn;    // on a GPU
     struct tally tally;
+    struct parse *parses; // of large messages, oldest first; only the first is under way
 };
 
 struct users {

@@ -1,6 +1,9 @@
 """Finding GPUs, sharing the queue among them, and the life of a worker."""
 
+import ctypes
+import os
 import signal
+from contextlib import contextmanager
 
 import pytest
 from serving import finish, jobs, metrics, refusal, start_tune, status, tune_as, wait_for_jobs
@@ -156,3 +159,58 @@ def test_a_toolkit_upgraded_in_place_makes_old_digests_miss(site):
     assert daemon.call("Lookup", digest="d")
     library.write_text("another")
     wait_for(lambda: not daemon.call("Lookup", digest="d"))
+
+
+PTRACE_SEIZE = 0x4206
+WAIT_FOR_TRACEE = 0x40000000
+
+
+@contextmanager
+def unreapable_worker(site, daemon):
+    """Cancels a running job. Its worker is traced, so the daemon cannot reap it until we let go."""
+    site.fake(hold=1)
+    with start_tune(daemon, scripted(n=99)):
+        wait_for_jobs(daemon, running=1)
+        [worker] = daemon.children("tuned-worker")
+        if ctypes.CDLL(None).ptrace(PTRACE_SEIZE, worker, None, None) != 0:
+            pytest.skip("this user may not trace the worker")
+    try:
+        wait_for(lambda: not jobs(daemon))
+        site.fake(hold=None)
+        yield
+    finally:
+        os.kill(worker, signal.SIGKILL)
+        os.waitpid(worker, WAIT_FOR_TRACEE)
+
+
+def test_a_worker_that_will_not_end_fails_its_gpus_jobs_until_it_does(site):
+    daemon = site.daemon({"watchdog_s": 5})
+    tune_as(daemon, "stored")
+    with unreapable_worker(site, daemon):
+        waiting = [start_tune(daemon, scripted(n=n)) for n in (1, 2)]
+        for connection in waiting:
+            assert "watchdog_s" in refusal("Unavailable", finish, connection).message
+        found = status(daemon)
+        assert found["devices"][0]["state"] == "stuck" and not found["can_tune"]
+        assert GPU in found["problem"] and "has not ended within 5 s" in daemon.log
+        assert metrics(daemon)["gpus"] == 0
+        assert tune_as(daemon, "another spelling")["cached"]
+    wait_for(lambda: status(daemon)["can_tune"])
+    assert daemon.tune_raw(scripted(n=1))["verified"]
+
+
+def test_jobs_move_to_an_equal_gpu_from_a_worker_that_will_not_end(site):
+    site.fake(devices=2)
+    daemon = site.daemon({"watchdog_s": 5})
+    with unreapable_worker(site, daemon):
+        site.fake(hold=1)
+        waiting = [start_tune(daemon, scripted(n=n)) for n in (1, 2)]
+        wait_for(lambda: "stuck" in [device["state"] for device in status(daemon)["devices"]])
+        site.fake(hold=None)
+        assert all(finish(connection)["verified"] for connection in waiting)
+        assert status(daemon)["can_tune"]
+
+
+def test_a_worker_that_will_not_end_does_not_keep_the_daemon_from_stopping(site, daemon):
+    with unreapable_worker(site, daemon):
+        assert daemon.stop() == 0

@@ -4,6 +4,8 @@ import base64
 import os
 import resource
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 from serving import (
@@ -190,6 +192,32 @@ def test_a_long_queue_drains_in_order_and_hides_no_stored_result(site, daemon):
     assert len({finish(connection)["id"] for connection in queue}) == 8
 
 
+def test_jobs_that_wait_their_turn_keep_no_runner(site, daemon):
+    site.fake(hold=1)
+    queue = [start_tune(daemon, scripted(n=n)) for n in range(1, 11)]
+    wait_for_jobs(daemon, running=1, queued=9)
+    wait_for(lambda: len(daemon.children("tuned-runner")) == 4, "two for the GPU, and two more")
+    site.fake(hold=None)
+    assert len({finish(connection)["id"] for connection in queue}) == 10
+    assert metrics(daemon)["runner_restarts_total"] == 0
+
+
+def test_a_job_abandoned_behind_a_busy_store_counts_until_the_store_is_done_with_it(site):
+    daemon = site.daemon({"user_jobs": 1})
+    status(daemon)
+    with closing(sqlite3.connect(daemon.db, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with daemon.connect() as writer:
+            writer.send("Collect")
+            with start_tune(daemon, digest="d"):
+                wait_for(lambda: jobs(daemon))
+            wait_for(lambda: not jobs(daemon))
+            assert "user_jobs" in refusal("LimitReached", tune_as, daemon, "e").message
+            other.execute("ROLLBACK")
+    status(daemon)
+    assert tune_as(daemon, "e")["verified"]
+
+
 COMPILER = {"toolkit": "13.0", "fingerprint": "f", "parallelism": 2}
 
 
@@ -218,3 +246,38 @@ def test_a_detached_job_whose_compiler_leaves_is_cancelled(daemon):
     with start_tune(daemon, request, compiler=COMPILER, detach=True) as connection:
         next_build(connection)
     wait_for(lambda: outcomes(daemon) == {"cancelled": 1})
+
+
+def test_a_digest_holds_only_for_the_clients_compiler_that_came_with_it(daemon):
+    request = scripted(blocks=[64], file=KERNELS / "scripted.cu")
+    cubin = compile_kernel("scripted.cu").read_bytes()
+
+    def tune_with(**compiler):
+        with start_tune(daemon, request, digest="d", compiler=COMPILER | compiler) as connection:
+            for reply in connection.replies():
+                if build := reply.get("build"):
+                    daemon.call(
+                        "Supply", None, cubin, job=build["job"], id=build["id"], symbol="scripted"
+                    )
+        return reply["result"]
+
+    old, new = tune_with(), tune_with(toolkit="13.1", fingerprint="g")
+    assert not new["cached"] and new["id"] != old["id"]
+    runners = metrics(daemon)["runners_started_total"]
+    assert tune_with(parallelism=1)["id"] == old["id"]
+    assert metrics(daemon)["runners_started_total"] == runners
+    assert not daemon.call("Lookup", digest="d")
+
+
+def test_a_digest_is_kept_under_the_toolkits_that_its_runner_was_given(site):
+    library = site.write("cuda/lib64/libnvrtc.so.12.4.1", "one")
+    (library.parent / "libnvrtc.so.12").symlink_to(library.name)
+    daemon = site.daemon({"toolkit": f"mine={site.path}/cuda", "probe_s": 0.1, "runners": 1})
+    with start_tune(daemon, scripted(file=KERNELS / "scripted.cu"), compiler=COMPILER) as ahead:
+        next_build(ahead)
+        waiting = start_tune(daemon, digest="d")
+        assert waiting.receive()["parameters"]["progress"]["phase"] == "queued"
+        library.write_text("another")
+        wait_for(lambda: "the toolkits have changed" in daemon.log)
+    result = finish(waiting)
+    assert daemon.call("Lookup", digest="d")["result"]["id"] == result["id"]

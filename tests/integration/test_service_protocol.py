@@ -5,12 +5,17 @@ import json
 import os
 import re
 import socket
+import sqlite3
+from contextlib import closing
 
 import pytest
 from serving import (
     descriptors,
     finish,
+    is_sanitized,
+    jobs,
     metrics,
+    peak_kib,
     refusal,
     start_tune,
     status,
@@ -166,6 +171,75 @@ def test_a_message_above_the_limit_is_refused_with_the_limit(site):
         assert "65536 bytes" in refusal("LimitReached", next, connection.replies()).message
     swarm = {"request": {"a": [[]] * 15000}, "files": []}
     assert "too many values" in refusal("LimitReached", daemon.call, "Tune", **swarm).message
+
+
+def send_together(daemon, text, count):
+    """Completes the same call on many connections at once, and returns the replies."""
+    connections = [daemon.connect() for _ in range(count)]
+    for part in (text, b"\0"):
+        for connection in connections:
+            connection.socket.sendall(part)
+    replies = [connection.receive() for connection in connections]
+    for connection in connections:
+        connection.close()
+    return replies
+
+
+def empty_objects(count):
+    return b'{"method":"io.gputuned.Jobs","parameters":{"x":[' + b"{}," * count + b"{}]}}"
+
+
+@pytest.mark.parametrize(
+    ("config", "count", "key"),
+    [
+        ({"message_bytes": "1M"}, 300000, "message_bytes"),
+        ({"user_bytes": "48M"}, 300000, "user_bytes"),
+        ({"user_bytes": "4M"}, 20000, "user_bytes"),
+    ],
+)
+def test_calls_too_heavy_to_hold_are_refused_unparsed(site, config, count, key):
+    daemon = site.daemon(config)
+    status(daemon)
+    before = peak_kib(daemon.pid)
+    for reply in send_together(daemon, empty_objects(count), 8):
+        assert key in reply["parameters"]["message"]
+    assert peak_kib(daemon.pid) - before < 48 << 10
+    assert takes_payload(daemon, 3 << 20)
+
+
+def test_one_users_heavy_calls_are_parsed_in_turn_and_all_answered(site):
+    daemon = site.daemon({"user_bytes": "32M"})
+    status(daemon)
+    before = peak_kib(daemon.pid)
+    replies = send_together(daemon, empty_objects(40000), 32)
+    assert [reply["parameters"] for reply in replies] == [{"parameter": "x"}] * 32
+    assert is_sanitized(daemon.pid) or peak_kib(daemon.pid) - before < 96 << 10
+
+
+def test_punctuation_inside_a_string_weighs_no_more_than_letters(site):
+    daemon = site.daemon({"message_bytes": "1M"})
+    for text in ('{[,:"' * 100000, "\\"):
+        files = [{"name": text, "text": "{}," * 100000}]
+        refusal("InvalidParameter", daemon.call, "Jobs", files=files)
+    assert (
+        "too many" in refusal("LimitReached", daemon.call, "Jobs", x=["\\", *[{}] * 99999]).message
+    )
+
+
+def test_calls_abandoned_behind_a_busy_store_hold_nothing(daemon):
+    status(daemon)
+    before = descriptors(daemon.pid)
+    with closing(sqlite3.connect(daemon.db, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        for _ in range(40):
+            with daemon.connect() as connection:
+                connection.send("Import", {}, payload=b"\n" * 1000)
+                jobs(daemon)
+        with daemon.connect() as patient:
+            patient.send("List")
+            wait_for(lambda: descriptors(daemon.pid) <= before + 4, timeout=3)
+            other.execute("ROLLBACK")
+            assert patient.receive()["parameters"]["results"] == []
 
 
 def test_a_message_of_megabytes_reaches_the_runner_whole(daemon):
