@@ -228,6 +228,18 @@ static bool no_such_device(const struct inventory *inventory, const char *wanted
     return false;
 }
 
+static bool is_one_model(const struct inventory *inventory, struct error *error) {
+    const struct device *first = &inventory->gpus[0]->device;
+    for (size_t i = 1; i < inventory->count; i++)
+        if (!device_same_model(first, &inventory->gpus[i]->device))
+            return failure(error, ERROR_UNAVAILABLE,
+                           "GPUs 0 (%s) and %zu (%s) are different models, and the request names "
+                           "none. Start CUDA first, or name a UUID as the device or in "
+                           "CUDA_VISIBLE_DEVICES",
+                           first->name, i, inventory->gpus[i]->device.name);
+    return true;
+}
+
 struct gpu *inventory_choose(const struct service *service, const char *wanted,
                              struct error *error) {
     const struct inventory *inventory = &service->inventory;
@@ -237,6 +249,8 @@ struct gpu *inventory_choose(const struct service *service, const char *wanted,
     }
     if (!wanted)
         return inventory->gpus[0];
+    if (strcmp(wanted, "any") == 0)
+        return is_one_model(inventory, error) ? inventory->gpus[0] : NULL;
     size_t digits = strspn(wanted, "0123456789"), matches = 0;
     bool is_index = digits && digits <= MAX_INDEX_DIGITS && !wanted[digits];
     struct gpu *found = NULL;

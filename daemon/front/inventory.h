@@ -34,7 +34,7 @@ void inventory_refresh(struct service *service);
 // Before a job: notices a changed driver or toolkit, and looks again for a GPU if there was none.
 void inventory_retry(struct service *service);
 
-// By index or UUID, or the first for NULL.
+// By index or UUID, or the first for NULL. "any" is the first too, if all are of one model.
 struct gpu *inventory_choose(const struct service *service, const char *wanted,
                              struct error *error);
 struct gpu *inventory_find_model(const struct inventory *inventory, const struct device *model);

@@ -66,7 +66,9 @@ static void make_cache(struct service *service) {
 
 static bool open_files(struct service *service, struct error *error) {
     const struct config *config = service->config;
-    struct store_limits limits = {.rows = config->user_results, .bytes = config->user_store_bytes};
+    struct store_limits limits = {.rows = config->user_results,
+                                  .bytes = config->user_store_bytes,
+                                  .parse_bytes = config->user_bytes};
     if (!find_helpers(service, error) ||
         !inventory_find_toolkits(config, &service->inventory.toolkits, error) ||
         !folder_make_parents(config->db, 0700, error) || !lock_store(service, error) ||

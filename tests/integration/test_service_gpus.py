@@ -53,6 +53,16 @@ def test_another_model_has_its_own_queue_and_results(site):
     assert daemon.call("Lookup", digest="1", device="1") and not daemon.call("Lookup", digest="1")
 
 
+def test_any_device_will_do_only_among_gpus_of_one_model(site):
+    site.fake(devices=2)
+    daemon = site.daemon()
+    tune_as(daemon, "d", device="any")
+    assert daemon.call("Lookup", digest="d", device="any")
+    site.fake(sm_count="132,60")
+    refused = refusal("Unavailable", daemon.restart().call, "Lookup", digest="d", device="any")
+    assert "different models" in refused.message
+
+
 def test_only_gpus_that_are_configured_and_visible_are_used(site):
     site.fake(devices=3)
     daemon = site.daemon({"gpu": [GPU + "0", GPU + "2"]}, env={"CUDA_VISIBLE_DEVICES": "1,2"})
