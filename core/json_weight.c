@@ -6,8 +6,7 @@
 #define OBJECT_BYTES 192 // these three beyond ELEMENT_BYTES
 #define ARRAY_BYTES 96
 #define STRING_BYTES 48
-#define ELEMENT_BYTES 48 // a number, and its place in its container
-#define MEMBER_BYTES 48  // beyond its name's STRING_BYTES
+#define ELEMENT_BYTES 48 // a number with its place in a container, or a member's links
 
 // `at` follows the opening quote. Returns what follows the closing one.
 static const char *skip_string(const char *at, const char *end) {
@@ -33,10 +32,8 @@ size_t json_text_weight(const char *text, size_t size) {
             weight += ARRAY_BYTES + ELEMENT_BYTES;
             break;
         case ',':
-            weight += ELEMENT_BYTES;
-            break;
         case ':':
-            weight += MEMBER_BYTES;
+            weight += ELEMENT_BYTES;
             break;
         case '"':
             weight += STRING_BYTES;
