@@ -62,7 +62,8 @@ static CUresult check_limits(const struct launch *launch) {
     if (threads > (facts->max_threads ? facts->max_threads : MAX_BLOCK_THREADS) ||
         launch->shared > (unsigned)launch->function.max_dynamic_shared)
         return CUDA_ERROR_INVALID_VALUE;
-    if (threads > facts_max_threads(facts))
+    if (threads > facts_max_threads(facts) ||
+        (launch->function.tuned && threads == setting("refuse_block", 0)))
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     if (launch->cooperative && (double)launch->grid[0] * launch->grid[1] * launch->grid[2] >
                                    launch_occupancy(launch).blocks * fake.current->sm_count)
