@@ -132,7 +132,8 @@ struct tune_request {
     const struct tune_arg *args;
     size_t arg_count;
 
-    /* The parameter "block": by default 32 to 1024 in steps of 32, with the baseline 256. */
+    /* The parameter "block": by default 32 to 1024 in steps of 32, with the baseline 256, which
+     * is lowered if the daemon finds that it cannot launch. */
     uint32_t block_from, block_to, block_step, block_baseline;
     const char *grid;   /* an expression; by default "ceil_div(n, block)" */
     const char *shared; /* an expression: dynamic shared memory in bytes */
@@ -151,7 +152,7 @@ struct tune_request {
     uint32_t budget_ms;   /* the longest that the search may take */
 
     const char *socket; /* by default $GPU_TUNED_SOCKET, or the system's */
-    const char *device; /* a GPU's UUID; by default the calling thread's current GPU */
+    const char *device; /* a GPU's UUID; by default the current GPU, or the first visible */
     int64_t sm_count;   /* for the baseline's expressions; by default the current GPU's */
 };
 
@@ -186,6 +187,7 @@ struct tune_config {
     double time_us, speedup; /* 0 unless measured */
 
     char id[72];           /* as in `tunectl show ID`, or empty */
+    char image_hash[72];   /* private: which image tune_get_image() must give */
     char message[1024];    /* why it is this config, in words */
     char parameters[4096]; /* private: use tune_parameter() */
 };
@@ -210,7 +212,9 @@ struct tune_image {
 };
 
 /* The winner's image, where `config->has_image`. Returns an enum tune_status; unless that is
- * TUNE_OK, `*image` is NULL. It uses only the request's `socket` and `patience_ms`. */
+ * TUNE_OK, `*image` is NULL. TUNE_MISS means that the result has been replaced or removed: call
+ * tune_kernel() again. It uses only the request's `socket`, `wait`, `timeout_ms` and `patience_ms`.
+ */
 int tune_get_image(const struct tune_request *request, const struct tune_config *config,
                    struct tune_image **image);
 void tune_image_free(struct tune_image *image);

@@ -92,6 +92,9 @@ bool config_from_result(struct tune_config *config, const struct result *result,
     config->speedup = result->speedup;
     if (result->id)
         memcpy(config->id, result->id, strnlen(result->id, sizeof config->id - 1));
+    if (result->image_hash)
+        memcpy(config->image_hash, result->image_hash,
+               strnlen(result->image_hash, sizeof config->image_hash - 1));
     return true;
 }
 

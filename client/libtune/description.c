@@ -101,12 +101,13 @@ static bool set_default(json_t *object, const char *name, json_t *value) {
     return true;
 }
 
-static bool add_defaults(json_t *json) {
+static bool add_defaults(json_t *json, bool *own_baseline) {
     json_t *launch = json_object_get(json, "launch");
     json_t *usual = json_pack("{s{si si si}}", "block", "from", 32, "to", 1024, "step", 32);
     if (!set_default(json, "parameters", usual))
         return false;
     const json_t *block = json_object_get(json_object_get(json, "parameters"), "block");
+    *own_baseline = block && !json_object_get(json_object_get(json, "baseline"), "block");
     return !block || (set_default(json, "baseline", json_object()) &&
                       set_default(json_object_get(json, "baseline"), "block",
                                   json_integer(default_baseline(block))) &&
@@ -114,7 +115,7 @@ static bool add_defaults(json_t *json) {
                       set_default(launch, "grid", json_pack("[s]", "ceil_div(n, block)")));
 }
 
-json_t *description_json(const struct description *description, const struct tune_request *request,
+json_t *description_json(struct description *description, const struct tune_request *request,
                          struct error *error) {
     json_error_t cause;
     json_t *json = json_loads(request->json ? request->json : "{}", JSON_REJECT_DUPLICATES, &cause);
@@ -129,7 +130,8 @@ json_t *description_json(const struct description *description, const struct tun
         error_set(error, ERROR_INPUT, "json must be an object, not an array");
     else if (!typed)
         error_set(error, ERROR_INPUT, "a name or an expression cannot be used: %s", cause.text);
-    else if (json_object_update_recursive(json, typed) != 0 || !add_defaults(json))
+    else if (json_object_update_recursive(json, typed) != 0 ||
+             !add_defaults(json, &description->own_baseline))
         ok = failure_memory(error);
     json_decref(typed);
     if (ok)

@@ -1,6 +1,7 @@
 #include "client/libtune/gpu.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "client/tune.h"
@@ -33,8 +34,8 @@ static bool find_device(void *driver, int *device) {
            (FIND(driver, by_index, "cuDeviceGet") && by_index(device, 0) == 0);
 }
 
-struct current_gpu gpu_current(void) {
-    struct current_gpu gpu = {"", 0};
+static struct current_gpu ask_driver(void) {
+    struct current_gpu gpu = {0};
     int (*get_uuid)(unsigned char *, int), (*get_attribute)(int *, int, int);
     unsigned char uuid[16];
     int device;
@@ -50,6 +51,31 @@ struct current_gpu gpu_current(void) {
     }
     dlclose(driver);
     return gpu;
+}
+
+// The daemon counts GPUs in CUDA's default order, so an index in another order says nothing.
+static void read_first_visible(char *name, size_t capacity) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES"), *order = getenv("CUDA_DEVICE_ORDER");
+    if (!visible)
+        return;
+    visible += strspn(visible, " ");
+    size_t length = strspn(visible, "0123456789abcdefABCDEFGIMPU-");
+    bool is_index = strspn(visible, "0123456789") == length;
+    bool reordered = order && strcmp(order, "FASTEST_FIRST") != 0;
+    if (length < capacity && strchr(", ", visible[length]) && !(is_index && reordered))
+        memcpy(name, visible, length);
+}
+
+struct current_gpu gpu_current(void) {
+    struct current_gpu gpu = ask_driver();
+    if (!gpu.uuid[0])
+        read_first_visible(gpu.first_visible, sizeof gpu.first_visible);
+    return gpu;
+}
+
+// The daemon refuses "any" where its GPUs are of several models.
+const char *gpu_name(const struct current_gpu *gpu) {
+    return gpu->uuid[0] ? gpu->uuid : gpu->first_visible[0] ? gpu->first_visible : "any";
 }
 
 // The limit is only ever raised, so that a function stays launchable with an earlier config.

@@ -39,6 +39,11 @@ static bool take_string(struct scanner *scanner, struct word *word) {
     return take(scanner, "\"");
 }
 
+static bool take_text(struct scanner *scanner, char **text) {
+    struct word word;
+    return !*text && take_string(scanner, &word) && (*text = strndup(word.start, word.length));
+}
+
 static bool take_bool(struct scanner *scanner, bool *value) {
     *value = take(scanner, "true");
     return *value || take(scanner, "false");
@@ -122,6 +127,8 @@ static bool read_best(struct scanner *scanner, struct word key) {
 
 static bool read_search(struct scanner *scanner, struct word key) {
     struct word name;
+    if (is(key, "tried"))
+        return take_integer(scanner, &scanner->result->search.tried);
     if (!is(key, "effort"))
         return skip_scalar(scanner);
     if (!take_string(scanner, &name))
@@ -134,9 +141,12 @@ static bool read_search(struct scanner *scanner, struct word key) {
 
 static bool read_result(struct scanner *scanner, struct word key) {
     struct result *result = scanner->result;
-    struct word id;
-    if (is(key, "id") && !result->id && take_string(scanner, &id))
-        return (result->id = strndup(id.start, id.length)) != NULL;
+    if (is(key, "id"))
+        return take_text(scanner, &result->id);
+    if (is(key, "image_hash"))
+        return take_text(scanner, &result->image_hash);
+    if (is(key, "pinned"))
+        return take_bool(scanner, &result->pinned);
     if (is(key, "verified"))
         return take_bool(scanner, &result->verified);
     if (is(key, "disturbed"))
@@ -149,7 +159,7 @@ static bool read_result(struct scanner *scanner, struct word key) {
         return take_object(scanner, read_search);
     if (is(key, "best"))
         return take_object(scanner, read_best);
-    return !is(key, "id") && skip_scalar(scanner);
+    return skip_scalar(scanner);
 }
 
 bool hit_read(struct result *result, const char *message) {

@@ -4,5 +4,6 @@
 
 #include "proto/result/result.h"
 
-// Fills what config_from_result() needs. On false there is nothing to clear.
+// Fills what a config needs, and what decides whether the result suffices. On false there is
+// nothing to clear.
 bool hit_read(struct result *result, const char *message);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "client/libtune/session.h"
-#include "proto/clock.h"
 
 // One allocation holds the struct, the image with the NUL that PTX needs, and the symbol.
 struct owned_image {
@@ -40,8 +39,11 @@ int tune_get_image(const struct tune_request *request, const struct tune_config 
     struct session session;
     struct error error;
     json_t *answer = NULL;
-    if (session_open(&session, request, NO_DEADLINE, &error) &&
-        session_send(&session, "GetImage", json_pack("{ss}", "id", config->id), false, -1, &error))
+    const char *hash = config->image_hash[0] ? config->image_hash : NULL;
+    if (session_open(&session, request, session_deadline(request), &error) &&
+        session_send(&session, "GetImage",
+                     json_pack("{ss ss*}", "id", config->id, "image_hash", hash), false, -1,
+                     &error))
         answer = session_await(&session, &error);
     session_close(&session);
     enum tune_status status = answer ? decode(answer, image) : session.status;

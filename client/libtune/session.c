@@ -7,10 +7,18 @@
 #include "proto/clock.h"
 
 #define DEFAULT_PATIENCE_S 3.0
+#define LOOKUP_TIMEOUT_S 3.0
 #define HANDOVER_S 0.1
 #define PEEK_MS 20
 // The share of the patience that passes in silence before a probe is sent.
 #define QUIET_SHARE 0.25
+
+double session_deadline(const struct tune_request *request) {
+    if (request->wait == TUNE_WAIT && !request->timeout_ms)
+        return NO_DEADLINE;
+    bool usual = request->wait == TUNE_LOOKUP_ONLY && !request->timeout_ms;
+    return clock_now() + (usual ? LOOKUP_TIMEOUT_S : request->timeout_ms / 1e3);
+}
 
 static double step_deadline(const struct session *session) {
     return fmin(session->handover, clock_now() + session->patience);

@@ -14,6 +14,9 @@ struct session {
     enum tune_status status; // why the last function failed
 };
 
+// When a call that starts now must return, by the request's `wait` and `timeout_ms`.
+double session_deadline(const struct tune_request *request);
+
 // These fail with an error in words, and set `status`.
 
 // Close the session whether or not this succeeds.

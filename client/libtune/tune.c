@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/libtune/baseline.h"
 #include "client/libtune/config.h"
 #include "client/libtune/description.h"
 #include "client/libtune/gpu.h"
@@ -17,14 +18,13 @@
 #define KNOWN_FLAGS (TUNE_FORCE | TUNE_EXHAUSTIVE | TUNE_HINT | TUNE_REPEATABLE)
 #define SIZE_THROUGH(type, member) (offsetof(type, member) + sizeof((type *)0)->member)
 #define MAX_STRUCT_SIZE 65536
-#define LOOKUP_TIMEOUT_MS 3000
 
 struct call {
     struct tune_request request;
     struct tune_config config;
     struct description description;
     struct current_gpu gpu;
-    const char *device; // or NULL
+    const char *device;
     double deadline;
     struct session session;
     json_t *json;
@@ -60,18 +60,20 @@ static bool import_request(struct tune_request *request, const struct tune_reque
     // Whoever sets a timeout must not be kept for longer.
     if (request->wait == TUNE_WAIT && request->timeout_ms)
         request->wait = TUNE_WAIT_AT_MOST;
-    if (request->wait == TUNE_LOOKUP_ONLY && !request->timeout_ms)
-        request->timeout_ms = LOOKUP_TIMEOUT_MS;
     return true;
 }
 
 // Whether a stored result is as good as the one that this request would get from a job.
 static bool suffices(const struct tune_request *request, const struct result *result) {
-    if (request->wait == TUNE_LOOKUP_ONLY)
+    if (request->wait == TUNE_LOOKUP_ONLY || result->pinned)
         return true;
-    if (request->flags & TUNE_EXHAUSTIVE)
-        return result->search.effort == EFFORT_EXHAUSTIVE;
-    return result->search.effort != EFFORT_PARTIAL || request->budget || request->budget_ms;
+    if (result->disturbed)
+        return false;
+    if (request->budget || request->budget_ms)
+        return result->search.effort != EFFORT_PARTIAL || request->budget_ms ||
+               result->search.tried >= request->budget;
+    return result->search.effort >=
+           (request->flags & TUNE_EXHAUSTIVE ? EFFORT_EXHAUSTIVE : EFFORT_SETTLED);
 }
 
 // TUNE_OK with the result, TUNE_MISS, or why there was no answer.
@@ -94,10 +96,8 @@ static enum tune_status look_up(struct call *call) {
     buffer_reserve(&text, 200);
     buffer_append(&text, start, sizeof start - 1);
     typed_write_string(&text, call->description.digest.text);
-    if (call->device) {
-        buffer_append(&text, device, sizeof device - 1);
-        typed_write_string(&text, call->device);
-    }
+    buffer_append(&text, device, sizeof device - 1);
+    typed_write_string(&text, call->device);
     buffer_append(&text, "}}", 3);
     bool failed = text.failed;
     bool sent = !failed && session_send_text(&call->session, text.data, text.size, &call->error);
@@ -146,7 +146,7 @@ static bool parse_request(struct call *call, struct error *error) {
 static json_t *job_options(const struct call *call, bool measure) {
     const struct tune_request *request = &call->request;
     json_t *options = json_pack(
-        "{ss ss* sb sb sb sb sb}", "mode", measure ? "tune" : "lookup", "device", call->device,
+        "{ss ss sb sb sb sb sb}", "mode", measure ? "tune" : "lookup", "device", call->device,
         "summary", true, "force", measure && request->flags & TUNE_FORCE, "exhaustive",
         measure && request->flags & TUNE_EXHAUSTIVE, "hint", !measure && request->flags & TUNE_HINT,
         "detach", measure && request->wait == TUNE_WAIT_AT_MOST);
@@ -190,6 +190,8 @@ static enum tune_status call_tune(struct call *call, json_t *files, int payload,
         enum tune_source source = result.cached ? TUNE_FROM_STORE : TUNE_FROM_SEARCH;
         status = config_from_result(&call->config, &result, source, &call->error) ? TUNE_OK
                                                                                   : TUNE_FAILED;
+        if (status == TUNE_OK && !measure && !suffices(&call->request, &result))
+            status = TUNE_MISS;
     }
     result_clear(&result);
     return status;
@@ -229,15 +231,36 @@ static enum tune_status unusable(struct call *call) {
     return call->error.kind == ERROR_FAILED ? TUNE_NO_MEMORY : TUNE_INVALID;
 }
 
+// A default that cannot launch is the library's to mend. The digest stays the same, so that it
+// leads to the result of the lowered request and the next call is a plain hit.
+static enum tune_status ask_until_launchable(struct call *call, enum tune_status lookup) {
+    for (;;) {
+        enum tune_status status = ask_service(call, lookup);
+        if (status != TUNE_FAILED || !baseline_was_refused(&call->error))
+            return status;
+        struct tune_config safest;
+        bool lowered =
+            call->description.own_baseline && baseline_lower(call->parsed, call->json, &safest);
+        if (call->config.source == TUNE_FROM_BASELINE && !lowered) {
+            call->error.kind = ERROR_INPUT;
+            return unusable(call);
+        }
+        if (!lowered)
+            return status;
+        if (call->config.source == TUNE_FROM_BASELINE)
+            call->config = safest;
+    }
+}
+
 static enum tune_status run(struct call *call, const struct tune_request *given) {
     const struct tune_request *request = &call->request;
-    double started = clock_now();
-    if (!import_request(&call->request, given, &call->error) ||
-        !description_create(&call->description, request, &call->error))
+    if (!import_request(&call->request, given, &call->error))
         return unusable(call);
-    call->deadline = request->wait == TUNE_WAIT ? NO_DEADLINE : started + request->timeout_ms / 1e3;
+    call->deadline = session_deadline(request);
+    if (!description_create(&call->description, request, &call->error))
+        return unusable(call);
     call->gpu = gpu_current();
-    call->device = request->device ? request->device : call->gpu.uuid[0] ? call->gpu.uuid : NULL;
+    call->device = request->device ? request->device : gpu_name(&call->gpu);
 
     enum tune_status status = TUNE_MISS;
     if (!(request->flags & TUNE_FORCE))
@@ -252,7 +275,7 @@ static enum tune_status run(struct call *call, const struct tune_request *given)
         return unusable(call);
     }
     bool goes_on = status == TUNE_MISS || (status == TUNE_STUCK && should_start_job(call, status));
-    return goes_on ? ask_service(call, status) : status;
+    return goes_on ? ask_until_launchable(call, status) : status;
 }
 
 int tune_kernel(const struct tune_request *request, struct tune_config *config) {

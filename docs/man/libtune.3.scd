@@ -64,6 +64,8 @@ _n_, _args_, _arg\_count_
 
 _block\_from_, _block\_to_, _block\_step_, _block\_baseline_
 	The block sizes: by default 32 to 1024 in steps of 32, from a baseline of 256.
+	A job lowers that default if the kernel cannot launch it. For such a kernel,
+	name a baseline, so that the answer without a daemon can launch too.
 
 _grid_, _shared_
 	Expressions. The grid is ceil_div(n, block) by default.

@@ -5,6 +5,7 @@ import signal
 import struct
 
 import pytest
+from serving import metrics
 
 from harness import BUILD, KERNELS, ROOT, by_block, compile_kernel, scripted, wait_for
 from harness.impostor import impostor
@@ -13,6 +14,7 @@ PROBE = BUILD / "tests" / "unit" / "client" / "library-probe"
 SAXPY = ROOT / "kernels" / "examples" / "saxpy.cu"
 
 OK, MISS, PENDING, NO_DAEMON, STUCK, NO_GPU, REFUSED, FAILED = range(8)
+INVALID = -1
 BASELINE, HINT, STORE, SEARCH = range(1, 5)
 AT_MOST, LOOKUP_ONLY = 1, 2
 FORCE, WANT_HINT = 1, 4
@@ -112,8 +114,10 @@ def test_a_kernel_comes_out_of_a_program(daemon):
     assert outcome(config) == (OK, SEARCH) and not config["has_image"]
 
 
-def test_a_partial_result_serves_only_callers_with_a_budget(daemon):
+def test_a_partial_result_serves_only_budgets_up_to_its_own(daemon):
     assert ask(daemon, budget=2)["partial"]
+    assert outcome(ask(daemon, budget=2)) == (OK, STORE)
+    assert outcome(ask(daemon, budget=3)) == (OK, SEARCH)
     assert outcome(ask(daemon, budget=2)) == (OK, STORE)
     whole = ask(daemon)
     assert outcome(whole) == (OK, SEARCH) and not whole["partial"]
@@ -126,6 +130,89 @@ def test_the_callers_current_gpu_is_the_one_that_is_tuned_for(site):
     assert [row["device"]["sm_count"] for row in daemon.json("list")] == [60]
     daemon.stop()
     assert ask(daemon, gpu=1, grid="sm_count")["grid"] == [60, 1, 1]
+
+
+def test_before_cuda_starts_the_first_visible_gpu_is_tuned_for_and_none_is_guessed(site):
+    site.fake(devices=2, sm_count="132,60")
+    daemon = site.daemon()
+
+    def ask_with(**env):
+        return json.loads(site.run(command(daemon.socket, grid="sm_count"), env=env).stdout)
+
+    second = "GPU-fa4ec0da-0000-0000-0000-000000000001"
+    for visible, sm_count in ("0", 132), ("1,0", 60), (second, 60):
+        config = ask_with(CUDA_VISIBLE_DEVICES=visible)
+        assert (config["status"], config["grid"][0]) == (OK, sm_count)
+    for config in ask_with(), ask_with(CUDA_VISIBLE_DEVICES="1", CUDA_DEVICE_ORDER="PCI_BUS_ID"):
+        assert outcome(config) == (NO_GPU, BASELINE) and "models" in config["message"]
+
+
+def test_a_disturbed_result_is_measured_again_and_serves_meanwhile(site):
+    daemon = site.daemon(config={"quiet_wait_s": 0.05})
+    site.fake(neighbour=1)
+    assert "disturbed" in ask(daemon)["message"]
+    assert outcome(ask(daemon, wait=LOOKUP_ONLY, timeout_ms=60000)) == (OK, STORE)
+    site.fake(neighbour=None, hold=1)
+    meanwhile = ask(daemon, wait=AT_MOST, timeout_ms=3000, flags=WANT_HINT)
+    assert outcome(meanwhile) == (PENDING, STORE) and "disturbed" in meanwhile["message"]
+    site.fake(hold=None)
+    clean = ask(daemon)
+    assert clean["status"] == OK and "disturbed" not in clean["message"]
+
+
+def bounded_saxpy(site, threads):
+    source = f"""extern "C" __global__ void __launch_bounds__({threads})
+        saxpy(float *y, const float *x, float a, int n) {{
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (i < n) y[i] += a * x[i];
+        }}"""
+    return {"image": compile_kernel(site.write("bounded.cu", source)), "block_to": None}
+
+
+def test_the_default_baseline_is_lowered_to_the_kernels_bound(site, daemon):
+    fields = bounded_saxpy(site, 96)
+    first = ask(daemon, **fields)
+    assert outcome(first) == (OK, SEARCH) and first["block"][0] <= 96
+    assert [row["baseline"]["parameters"] for row in daemon.json("list")] == [{"block": 64}]
+    hits = metrics(daemon)['lookups_total{outcome="hit"}']
+    assert outcome(ask(daemon, **fields)) == (OK, STORE)
+    assert metrics(daemon)['lookups_total{outcome="hit"}'] == hits + 1
+
+
+@pytest.mark.parametrize(("threads", "baseline"), [(96, 256), (16, None)])
+def test_a_baseline_that_cannot_launch_is_never_given_out(site, daemon, threads, baseline):
+    config = ask(daemon, **bounded_saxpy(site, threads), block_baseline=baseline)
+    assert outcome(config) == (INVALID, 0) and "cannot launch" in config["message"]
+
+
+def test_the_smallest_block_stands_in_once_the_default_is_refused(site):
+    reasons = ["the baseline (block=128) cannot launch: too large", "something else"]
+
+    def answer(call, connection):
+        reply = {}
+        if b"io.gputuned.Tune" in call:
+            reply = {"error": "io.gputuned.Failed", "parameters": {"message": reasons.pop(0)}}
+        connection.sendall(json.dumps(reply).encode() + b"\0")
+
+    with impostor(site.path / "failing", answer) as path:
+        [config] = ask_all(site, path)
+    assert (outcome(config), config["block"][0], config["grid"][0]) == ((FAILED, BASELINE), 32, 32)
+
+
+def test_an_image_is_asked_for_by_its_hash_and_within_the_timeout(site):
+    best = {"parameters": {}, "block": [32, 1, 1], "grid": [1, 1, 1]}
+    result = {"id": "1d", "has_image": True, "image_hash": "abc", "best": best}
+    asked = []
+
+    def answer(call, connection):
+        if b"GetImage" in call:
+            asked.append(json.loads(call.rstrip(b"\0"))["parameters"])
+        else:
+            connection.sendall(json.dumps({"parameters": {"result": result}}).encode() + b"\0")
+
+    with impostor(site.path / "blocked", answer) as path:
+        [config] = ask_all(site, path, wait=LOOKUP_ONLY, timeout_ms=2000, fetch=1)
+    assert config["fetched"] == STUCK and asked == [{"id": "1d", "image_hash": "abc"}]
 
 
 def test_a_daemon_without_a_gpu_leaves_the_baseline(site):

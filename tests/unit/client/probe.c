@@ -81,6 +81,12 @@ static void *call(void *context) {
         "parameter", tune_parameter_text(&config, text(probe->argv, "parameter"))));
     if (number(probe->argv, "apply"))
         json_object_set_new(json, "applied", apply(probe, &config));
+    if (number(probe->argv, "fetch")) {
+        struct tune_image *image;
+        json_object_set_new(json, "fetched",
+                            json_integer(tune_get_image(&probe->request, &config, &image)));
+        tune_image_free(image);
+    }
     char *line = must(json_dumps(json, 0));
     printf("%s\n", line);
     fflush(stdout);
@@ -132,6 +138,7 @@ int main(int argc, char **argv) {
         request->args = args, request->arg_count = COUNT_OF(args);
     request->files = &file, request->file_count = header.data ? 1 : 0;
     request->block_to = number(argv, "block_to");
+    request->block_baseline = number(argv, "block_baseline");
     request->grid = text(argv, "grid"), request->shared = text(argv, "shared");
     request->wait = number(argv, "wait"), request->timeout_ms = number(argv, "timeout_ms");
     request->patience_ms = number(argv, "patience_ms"), request->flags = number(argv, "flags");

@@ -90,7 +90,8 @@ static void numbers_are_short_and_bad_text_or_nan_cannot_lose_a_candidate(void *
 
 static const char hit[] =
     "{\"parameters\":{\"result\":{\"id\":\"de1f\",\"verified\":true,\"disturbed\":true,"
-    "\"has_image\":true,\"speedup\":1.25,\"search\":{\"effort\":\"settled\"},\"best\":{"
+    "\"image_hash\":\"ab\",\"pinned\":true,"
+    "\"has_image\":true,\"speedup\":1.25,\"search\":{\"effort\":\"settled\",\"tried\":7},\"best\":{"
     "\"parameters\":{\"k\":-12,\"T\":\"half\"},\"carveout\":28,\"status\":\"ok\","
     "\"block\":[128,2,1],\"grid\":[9,3,4],\"shared\":512,\"time_us\":5.25e1}}}}";
 
