@@ -131,3 +131,11 @@ def test_detaching_does_not_wait_for_the_queue(site, daemon):
     jobs = [daemon.tune(scripted(n=n), "--detach")["job"] for n in range(64, 72)]
     assert sorted(job["id"] for job in daemon.json("jobs")) == jobs
     site.fake(hold=0)
+
+
+def test_a_launch_that_the_driver_refuses_does_not_look_fastest(site, daemon):
+    site.fake(refuse_block=64)
+    result = daemon.tune(scripted(ns="1000 if block == 64 else 50000", blocks=(32, 64)))
+    refused = result["candidates"][1]
+    assert refused["status"] == "unlaunchable" and "the driver refused" in refused["reason"]
+    assert result["best"]["parameters"] == {"block": 32}
