@@ -19,13 +19,15 @@ void baseline_explain(struct job *job, enum status status, const char *reason) {
         [STATUS_TIMEOUT] = "runs too long",
     };
     char *parameters = job_describe(job, job->baseline->point);
-    error_set(&job->error, ERROR_FAILED,
-              "the baseline (%s) %s: %s\nEvery candidate is checked against it, so name one that "
-              "works%s.",
-              parameters, verbs[status], reason,
-              status == STATUS_FAULT || status == STATUS_OUT_OF_BOUNDS
-                  ? ", and check the arguments' counts and fills"
-                  : "");
+    bool shaping[REQUEST_MAX_PARAMETERS];
+    const char *advice = "\nEvery candidate is checked against it, so name one that works.";
+    if (status == STATUS_FAULT || status == STATUS_OUT_OF_BOUNDS)
+        advice = "\nCheck the arguments' counts and fills, or name another baseline.";
+    else if (status == STATUS_COMPILE_ERROR && variant_bound(job, shaping) == 1)
+        advice = ""; // no other would compile
+    // libtune reads the opening of this message.
+    error_set(&job->error, ERROR_FAILED, "the baseline (%s) %s: %s%s", parameters, verbs[status],
+              reason, advice);
     free(parameters);
 }
 

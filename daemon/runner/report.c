@@ -176,6 +176,8 @@ void report_result(struct job *job, const struct setting *winner) {
     result->has_image = binary->compiled || variant_bound(job, shaping) > 1;
     result->symbol = must(strdup(binary->loadable.kernel.name));
     result->best = describe(job, winner->entry, winner);
+    result->elapsed_s =
+        job_elapsed(job) + result->phases.queue_s; // as stored; an answer has its own
     result->search.combinations = job->space.combinations;
     if (result->hint)
         result->baseline = describe_point(job, job->baseline->point);
@@ -212,7 +214,7 @@ static void append_setting(const struct job *job, const struct setting *setting,
     char *parameters = job_describe(job, setting->entry->point);
     buffer_printf(text, "%s", parameters);
     if (setting->carveout != CARVEOUT_DEFAULT)
-        buffer_printf(text, " at a carveout of %d %%", setting->carveout);
+        buffer_printf(text, " at a carveout of %d%%", setting->carveout);
     free(parameters);
 }
 
@@ -224,7 +226,7 @@ static void append_carveout_gain(const struct job *job, const struct setting *wi
         return;
     struct occupancy chosen = occupancy_at(job, entry, winner->carveout);
     buffer_printf(text,
-                  " At the default carveout it takes %.4g us. With %d KiB of shared memory, an SM "
+                  " At the default carveout it takes %.4g µs. With %d KiB of shared memory, an SM "
                   "holds %d of its blocks (at most %d with any), and the rest serves as L1 cache.",
                   setting_time(plain), chosen.split_kb, chosen.blocks,
                   occupancy_at(job, entry, CARVEOUT_DEFAULT).blocks);
@@ -235,21 +237,21 @@ char *report_why(const struct job *job, const struct setting *winner, const stru
     struct buffer text = {0};
     const struct setting *baseline = &job->baseline->settings[0];
     if (winner == baseline) {
-        buffer_printf(&text, "The baseline stays: no candidate beat it by more than %.1f %%.",
+        buffer_printf(&text, "The baseline stays: no candidate beat it by more than %.1f%%.",
                       100 * tie);
     } else {
         append_setting(job, winner, &text);
-        buffer_printf(&text, " took %.4g us, the median of %zu samples in the finals",
+        buffer_printf(&text, " took %.4g µs, the median of %zu samples in the finals",
                       setting_time(winner), winner->finals->count);
         if (setting_ok(baseline))
-            buffer_printf(&text, ", against the baseline's %.4g us", setting_time(baseline));
+            buffer_printf(&text, ", against the baseline's %.4g µs", setting_time(baseline));
         buffer_printf(&text, ".");
         append_carveout_gain(job, winner, &text);
     }
     if (winner != fastest) {
         buffer_printf(&text, " The fastest, ");
         append_setting(job, fastest, &text);
-        buffer_printf(&text, ", was only %.1f %% ahead, and a tie keeps the %s.",
+        buffer_printf(&text, ", was only %.1f%% ahead, and a tie keeps the %s.",
                       100 * (setting_time(winner) / setting_time(fastest) - 1),
                       winner == baseline ? "baseline" : "default carveout");
     }

@@ -18,3 +18,12 @@ def current_uuid() -> str | None:
     if driver.cuCtxGetDevice(ctypes.byref(device)) and driver.cuDeviceGet(ctypes.byref(device), 0):
         return None
     return None if get_uuid(found, device) else f"GPU-{uuid.UUID(bytes=found.raw)}"
+
+
+def first_visible() -> str:
+    """The GPU that CUDA will start on, or "any", which the daemon refuses if its GPUs differ."""
+    first = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")[0].strip()
+    # The daemon counts GPUs in CUDA's default order, so an index in another order says nothing.
+    counted_alike = os.environ.get("CUDA_DEVICE_ORDER", "FASTEST_FIRST") == "FASTEST_FIRST"
+    known = first.startswith(("GPU-", "MIG-")) or (first.isdigit() and counted_alike)
+    return first if known else "any"

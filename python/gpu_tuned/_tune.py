@@ -65,10 +65,11 @@ class Config:
     partial: bool
     has_image: bool
     socket: str = field(repr=False, compare=False)
+    image_hash: str | None = field(default=None, repr=False)
 
     def image(self) -> Image:
-        """The compiled winner, where `has_image`."""
-        reply = _wire.call(self.socket, "GetImage", {"id": self.id})
+        """The compiled winner, where `has_image`. It fails once another has replaced it."""
+        reply = _wire.call(self.socket, "GetImage", {"id": self.id, "image_hash": self.image_hash})
         return Image(base64.b64decode(reply["image"]), reply["symbol"])
 
 
@@ -89,16 +90,20 @@ def _config(result: dict[str, Any], socket: str, cached: bool) -> Config:
         partial=result["search"]["effort"] == "partial",
         has_image=result["has_image"],
         socket=socket,
+        image_hash=result.get("image_hash"),
     )
 
 
 def _suffices(result: dict[str, Any], options: Options) -> bool:
     effort: str = result["search"]["effort"]
-    if options.lookup_only:
+    if options.lookup_only or result.get("pinned"):
         return True
-    if options.exhaustive:
-        return effort == "exhaustive"
-    return effort != "partial" or bool(options.budget or options.time_s)
+    if result["disturbed"]:
+        return False
+    if options.budget or options.time_s:
+        enough = options.time_s or result["search"]["tried"] >= options.budget
+        return effort != "partial" or bool(enough)
+    return effort == "exhaustive" if options.exhaustive else effort != "partial"
 
 
 def _plain(value: Any) -> Any:
@@ -162,8 +167,7 @@ def tune_request(
         raise BadRequest(str(error)) from None
     files, parts = _pack({"kernel": kernels, "header": headers or {}, "data": data or {}})
     path, digest = _wire.socket_path(options.socket), _digest(text, files, parts)
-    device = options.device or _gpu.current_uuid()
-    where = {"device": device} if device else {}
+    where = {"device": options.device or _gpu.current_uuid() or _gpu.first_visible()}
 
     if not options.force:
         stored = _wire.call(path, "Lookup", {"digest": digest, **where}, deadline).get("result")

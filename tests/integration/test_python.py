@@ -175,3 +175,29 @@ def test_a_raw_kernel_launches_the_winning_variant(daemon, monkeypatch):
     assert (tuned.kernel.name, tuned.kernel.image[:4]) == ("by_macro", b"\x7fELF")
     assert tuned.kernel.launch == ((16, 1, 1), (64, 1, 1), 3, 60000)
     assert tuned.kernel.max_dynamic_shared_size_bytes == 60000
+
+
+def test_a_stored_result_that_falls_short_is_measured_again(site):
+    daemon = site.daemon(config={"quiet_wait_s": 0.05})
+
+    def tune(**options):
+        return gpu_tuned.tune(
+            (KERNELS / "scripted.cu").read_text(),
+            "by_macro",
+            [Out(ramp()), In(ramp()), numpy.int32(N)],
+            n=N,
+            parameters={"block": [64], "ns": [50000, 10000]},
+            defines={"NS": "ns"},
+            options=Options(socket=daemon.socket, **options),
+        )
+
+    site.fake(neighbour=1)
+    with pytest.warns(UserWarning, match="disturbed"):
+        assert tune(budget=1).disturbed
+    site.fake(neighbour=0)
+    first = tune(budget=1)
+    assert first.partial and not first.disturbed and tune(budget=1).cached
+    second = tune(budget=2)
+    assert second.parameters["ns"] == 10000 and second.image().data[:4] == b"\x7fELF"
+    with pytest.raises(gpu_tuned.TuneError):
+        first.image()

@@ -82,7 +82,9 @@ static bool save_image(struct cli *cli, const struct result *result, const char 
     if (!result->has_image)
         return failure(error, ERROR_INPUT,
                        "there is no image to save: the winner runs from the request's own file");
-    json_t *reply = cli_call(cli, "GetImage", json_pack("{ss?}", "id", result->id), error);
+    json_t *reply =
+        cli_call(cli, "GetImage",
+                 json_pack("{ss? ss*}", "id", result->id, "image_hash", result->image_hash), error);
     if (!reply)
         return false;
     const json_t *text = json_object_get(reply, "image");
