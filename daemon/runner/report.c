@@ -133,7 +133,7 @@ static void list_candidates(struct job *job) {
         const struct entry *entry = job->ledger.by_point[point];
         if (entry && entry->state == ENTRY_DONE) {
             append_entry(job, &list, entry);
-            if (entry->binary && entry->binary->shared_overflow &&
+            if (list.items && entry->binary && entry->binary->shared_overflow &&
                 searches++ < MAX_NEAREST_SEARCHES)
                 name_nearest(job, point, &list.items[list.count - 1]);
         } else if (job->space.count <= MAX_LISTED_SPACE && !job->order.shard_count) {
