@@ -34,7 +34,6 @@ struct race {
     struct setting *baseline;                  // NULL if it is wrong
     struct setting *runners[MAX_ENTRANTS + 1]; // fastest first, after each round
     size_t count;
-
     bool full; // some that were close did not fit
     unsigned repeat;
     size_t turns, samples; // that each runner has had
@@ -187,11 +186,9 @@ static void drop_losers(struct race *race) {
 static bool run_race(struct race *race) {
     double deadline = clock_now() + fmax(MIN_RACE_S, job_elapsed(race->job) / 3);
     for (;;) {
-        if (!take_turns(race,
-                        race->samples < 3    ? 1
-                        : race->samples < 11 ? 2
-                                             : 4,
-                        race->samples ? 2 : 1))
+        // A runner has 1, 3, 7, 11, 19, 27 and 35 samples after each round.
+        size_t turns = race->samples < 3 ? 1 : race->samples < 11 ? 2 : 4;
+        if (!take_turns(race, turns, race->samples ? 2 : 1))
             return false;
         rank(race);
         if (!race->count)

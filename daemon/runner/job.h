@@ -45,8 +45,9 @@ struct binaries {
     char *toolkit;           // the builder's
     struct hash fingerprint; // of the compiler and all that it reads
     size_t building, built;
-    double build_s, last_arrival; // the sum of the builds' times on one core
-    bool unsteady;                // a build failed for a passing reason
+    double build_s; // the sum of the builds' times on one core
+    double last_arrival;
+    bool unsteady; // a build failed for a passing reason
 };
 
 struct setting {
