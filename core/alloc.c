@@ -26,11 +26,15 @@ void *must_grow(void *array, size_t count, size_t size) {
     return array;
 }
 
-char *must_format(const char *format, ...) {
+char *must_vformat(const char *format, va_list arguments) {
     char *text;
+    return must(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *must_format(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = must_vformat(format, arguments);
     va_end(arguments);
-    return must(length < 0 ? NULL : text);
+    return text;
 }

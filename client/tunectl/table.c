@@ -17,13 +17,12 @@ struct cell {
 };
 
 void table_cell(struct table *table, const char *format, ...) {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = must_vformat(format, arguments);
     va_end(arguments);
     table->cells = must_grow(table->cells, table->cell_count, sizeof *table->cells);
-    text_escape(&table->cells[table->cell_count++].text, must(length < 0 ? NULL : text), false);
+    text_escape(&table->cells[table->cell_count++].text, text, false);
     free(text);
 }
 

@@ -106,13 +106,12 @@ void print_text(FILE *stream, enum style style, const char *format, ...) {
                                         [STYLE_GOOD] = "32",
                                         [STYLE_WARNING] = "33",
                                         [STYLE_BAD] = "1;31"};
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = must_vformat(format, arguments);
     va_end(arguments);
     struct buffer escaped = {0};
-    text_escape(&escaped, must(length < 0 ? NULL : text), true);
+    text_escape(&escaped, text, true);
     if (style != STYLE_PLAIN && terminal_has_color(stream))
         fprintf(stream, "\033[%sm%s\033[0m", codes[style], buffer_text(&escaped));
     else

@@ -44,11 +44,6 @@ enum image_format image_format(const void *data, size_t size) {
                                                      : IMAGE_SOURCE;
 }
 
-const char *image_format_name(enum image_format format) {
-    static const char *const names[] = {"unknown", "cubin", "fatbin", "ptx", "host", "source"};
-    return names[format];
-}
-
 static bool visit_module(struct walk *walk, struct bytes bytes, bool ptx, char suffix,
                          struct error *error) {
     struct module module;

@@ -21,7 +21,6 @@ enum image_format {
 };
 
 enum image_format image_format(const void *data, size_t size);
-const char *image_format_name(enum image_format format);
 
 // One kernel, for one architecture. It owns what it points to.
 struct kernel {

@@ -12,13 +12,12 @@
 #include "core/load/t1.h"
 
 void loaded_note(struct loaded_request *loaded, const char *format, ...) {
-    char *note;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&note, format, arguments);
+    char *note = must_vformat(format, arguments);
     va_end(arguments);
     loaded->notes = must_grow(loaded->notes, loaded->note_count, sizeof *loaded->notes);
-    loaded->notes[loaded->note_count++] = must(length < 0 ? NULL : note);
+    loaded->notes[loaded->note_count++] = note;
 }
 
 json_t *member_or(json_t *object, const char *name, json_t *empty) {

@@ -53,10 +53,6 @@ static const struct signature *find_method(const char *name) {
     return NULL;
 }
 
-bool store_has_method(const char *method) {
-    return find_method(method) != NULL;
-}
-
 bool method_is_lengthy(const char *name) {
     const struct signature *signature = find_method(name);
     return signature && (signature->run == serve_import || signature->run == serve_collect);

@@ -85,10 +85,8 @@ void store_save(struct store *store, int64_t user, json_t *result, json_t *reque
 // It reads only counters.
 void store_describe(struct store *store, int64_t user, store_done *done, void *context);
 
-// The Varlink methods that touch only the store: List, Show, GetImage, Forget, Pin, Publish,
-// Collect, Export and Import. `method` is such a name, without the interface.
-bool store_has_method(const char *method);
-
+// A call of a Varlink method that touches only the store: List, Show, GetImage, Forget, Pin,
+// Publish, Collect, Export or Import. `method` is such a name, without the interface.
 struct store_request {
     const char *method;
     json_t *parameters; // given up; may be NULL. They are checked here.
