@@ -78,7 +78,7 @@ def warm_service(build: Path, folder: Path) -> Iterator[Service]:
                 if (said := ready.read()) != "ready\n":
                     sys.exit(f"tuned did not start: {said}")
             service = Service(build, folder / "socket")
-            service.tune(next((ROOT / "kernels/examples").glob("*.json")))
+            service.tune(ROOT / "kernels/examples/transpose.json")
             yield service
         finally:
             daemon.terminate()
