@@ -256,3 +256,38 @@ def test_the_warning_stands_beside_others_in_a_result_and_in_a_dry_run(site, dae
     assert "warning: the output check is off" in printed
     assert "warning: the request still holds 8 unchecked guesses" in printed
     assert "8 unchecked guesses" in daemon.tunectl("tune", path, "--dry-run").stdout
+
+
+SHARING = """
+extern __shared__ float everywhere[];
+template <class T> __device__ T *tile() {
+    extern __shared__ int raw[];
+    return (T *)raw;
+}
+#define SWAP(s) s[threadIdx.x] = *y, __syncthreads(), y[threadIdx.x] = s[threadIdx.x ^ 1]
+__global__ void outside(float *y) { SWAP(everywhere); }
+__global__ void helped(float *y) { SWAP(tile<float>()); }
+__global__ void aligned(float *y) { extern __align__(16) __shared__ float own[]; SWAP(own); }
+__global__ void fixed(float *y) { __shared__ float few[1024]; SWAP(few); }
+"""
+
+
+@pytest.mark.parametrize("kernel", ["outside", "helped", "aligned", "fixed"])
+def test_dynamic_shared_memory_is_found_wherever_it_is_declared(site, kernel):
+    request = start(site, SHARING, kernel)
+    dynamic = kernel != "fixed"
+    assert ("shared" in request["launch"], "launch.shared" in request["guesses"]) == (dynamic,) * 2
+
+
+@pytest.mark.parametrize(("call", "listed"), [("sync()", True), ("thread_rank()", False)])
+def test_a_kernel_that_synchronises_its_grid_is_told_to_launch_so(site, call, listed):
+    source = f"""#include <cooperative_groups.h>
+    __global__ void k(float *y) {{ y[1] = y[0]; cooperative_groups::this_grid().{call}; }}"""
+    assert ("launch.cooperative" in start(site, source)["guesses"]) == listed
+
+
+@pytest.mark.parametrize("linkage", ["", 'extern "C"'])
+def test_a_tensor_map_is_not_taken_for_a_struct(site, linkage):
+    source = f"""#include <cuda.h>
+    {linkage} __global__ void k(float *y, const __grid_constant__ CUtensorMap map) {{ *y = 1; }}"""
+    assert '{"tensor_map": NAME}' in start(site, source)["guesses"]["args.map"]

@@ -108,7 +108,7 @@ static void guess_grid(struct draft *draft, const char *threads) {
     draft_guess(draft, "launch.grid", "%s", why);
 }
 
-void draft_launch(struct draft *draft, const struct kernel_facts *facts, bool dynamic_shared) {
+void draft_launch(struct draft *draft, const struct kernel_facts *facts) {
     const struct axis_usage *axes = draft->usage->axes;
     int most = facts_max_threads(facts), rank = axes[2].thread ? 3 : axes[1].thread ? 2 : 1;
     const char *threads = "block";
@@ -124,11 +124,15 @@ void draft_launch(struct draft *draft, const struct kernel_facts *facts, bool dy
     if (!facts->required_block[0])
         guess_block(draft, rank);
     guess_grid(draft, threads);
-    if (dynamic_shared) {
+    if (draft->usage->dynamic_shared) {
         json_object_set_new(member(draft, "launch"), "shared", json_sprintf("%s * 8", threads));
         draft_guess(draft, "launch.shared",
                     "8 bytes a thread, since the kernel declares extern __shared__ memory");
     }
+    if (draft->usage->grid_sync)
+        draft_guess(draft, "launch.cooperative",
+                    "left out, but the kernel synchronises its grid: give true, and a grid that "
+                    "the GPU holds at once, such as sm_count");
     struct error error;
     must(request_spell_out(draft->request, &error) ? draft->request : NULL);
 }

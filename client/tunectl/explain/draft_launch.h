@@ -4,4 +4,4 @@
 #include "client/tunectl/explain/draft.h"
 
 // The request must hold only its problem so far.
-void draft_launch(struct draft *draft, const struct kernel_facts *facts, bool dynamic_shared);
+void draft_launch(struct draft *draft, const struct kernel_facts *facts);

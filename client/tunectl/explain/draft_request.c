@@ -113,7 +113,11 @@ static void guess_value(const struct draft *draft, const struct inputs_to_guess 
                     : param->boolean               ? json_false()
                     : scalar_is_float(param->type) ? json_real(1)
                                                    : json_integer(!param->opaque);
-    if (param->opaque)
+    if (param->tensor_map)
+        buffer_printf(why,
+                      "a tensor map, all zero here. List its memory in \"buffers\", and give it "
+                      "as {\"tensor_map\": NAME}, with its \"shape\" and \"box\"");
+    else if (param->opaque)
         buffer_printf(why, "%u bytes by value, all zero here: describe it as a struct",
                       param->size);
     else
@@ -297,7 +301,7 @@ json_t *draft_request(json_t *kernel, const struct kernel_file *file,
 
     struct draft draft = {must(json_pack("{s{}}", "kernel")), must(json_object()), &usage};
     guess_problem(&draft, &inputs);
-    draft_launch(&draft, &loadable->kernel.facts, signature.dynamic_shared);
+    draft_launch(&draft, &loadable->kernel.facts);
     guess_inputs(&draft, &inputs, &symbols);
     note_kept(&draft, &kept);
     note_hardware(&draft, &loadable->kernel);

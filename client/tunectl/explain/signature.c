@@ -81,6 +81,7 @@ static const char *read_param(const char *at, struct signature_param *param) {
             param->guessed = false;
             has_type = true;
         } else if (read_type_word(at, param) || !has_type) {
+            param->tensor_map = word_is(at, "CUtensorMap") || word_is(at, "CUtensorMap_st");
             has_type = true;
         } else {
             snprintf(param->name, sizeof param->name, "%.*s", (int)length, at);
@@ -106,19 +107,16 @@ static struct signature_param *read_list(const char *list, size_t count) {
     return NULL;
 }
 
-static struct signature_param *read_source(const struct kernel *kernel, const char *source,
-                                           bool *dynamic_shared) {
+static struct signature_param *read_source(const struct kernel *kernel, const char *source) {
     char *text = without_comments(source), *plain = name_plain(kernel->name);
     char *name = name_bare(plain);
     struct signature_param *params = NULL;
     for (const char *at = text; *name && (at = declared_kernel(at, name));) {
         struct signature_param *found = read_list(at, kernel->param_count);
-        const char *next = strstr(at, "__global__"), *shared = strstr(at, "extern __shared__");
         if (!found)
             continue;
         free(params); // a definition comes after its prototypes, and names every parameter
         params = found;
-        *dynamic_shared = shared && (!next || shared < next);
     }
     free(name);
     free(plain);
@@ -160,7 +158,7 @@ static void settle(struct signature_param *param, struct kernel_param actual) {
 
 struct kernel_signature signature_read(const struct kernel *kernel, const char *source) {
     struct kernel_signature signature = {.count = kernel->param_count};
-    struct signature_param *named = read_source(kernel, source, &signature.dynamic_shared);
+    struct signature_param *named = read_source(kernel, source);
     struct signature_param *typed = read_symbol(kernel);
     signature.params = must_calloc(signature.count, sizeof *signature.params);
     for (size_t i = 0; i < signature.count; i++) {

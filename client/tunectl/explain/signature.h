@@ -13,13 +13,12 @@ struct signature_param {
     bool pointer, constant, boolean;
     bool opaque;  // passed by value, and neither a number nor a vector
     bool guessed; // its type
-    bool nameless;
+    bool nameless, tensor_map;
 };
 
 struct kernel_signature {
     struct signature_param *params; // the caller frees them
     size_t count;
-    bool dynamic_shared; // the kernel's body declares some
 };
 
 // `source` is "" for an image.

@@ -7,6 +7,7 @@
 #include "core/rebuild/indexing.h"
 
 #define PTX_COPY ".nv_debug_ptx_txt" // linking adds a number
+#define GRID_BARRIER "%envreg1"      // a cooperative launch puts half of its address there
 
 struct usage_search {
     const char *kernel;
@@ -17,7 +18,8 @@ static struct bytes bytes_of(const struct buffer *buffer) {
     return (struct bytes){(const uint8_t *)buffer->data, buffer->size};
 }
 
-static void read_routine(struct bytes routine, struct axis_usage axes[3]) {
+static void read_routine(struct bytes routine, struct usage *usage) {
+    struct axis_usage *axes = usage->axes;
     struct bytes head, body;
     if (!routine_split(routine, &head, &body))
         return;
@@ -34,7 +36,13 @@ static void read_routine(struct bytes routine, struct axis_usage axes[3]) {
             axes[axis].thread |= part == PART_THREAD;
             axes[axis].block |= part == PART_BLOCK;
         }
+        usage->grid_sync |= bytes_equal(token, GRID_BARRIER);
     }
+}
+
+static bool is_dynamic_shared(struct bytes variable) {
+    return bytes_equal(ptx_token(&variable), ".extern") &&
+           bytes_equal(ptx_token(&variable), ".shared");
 }
 
 static void read_kernel(struct module *module, size_t kernel, struct usage *usage) {
@@ -45,7 +53,9 @@ static void read_kernel(struct module *module, size_t kernel, struct usage *usag
     ptx_walk(ptx, module->places[kernel]);
     for (size_t i = 0; i < ptx->item_count; i++)
         if (ptx->graph.nodes[i].rank && ptx->items[i].kind >= ITEM_FUNCTION)
-            read_routine(ptx->items[i].text, usage->axes);
+            read_routine(ptx->items[i].text, usage);
+        else if (ptx->graph.nodes[i].rank)
+            usage->dynamic_shared |= is_dynamic_shared(ptx->items[i].text);
     for (size_t i = 0; i < module->variable_count; i++) {
         const struct variable *variable = &module->variables[i];
         struct bytes text = ptx->items[variable->place].text;

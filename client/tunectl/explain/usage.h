@@ -13,6 +13,7 @@ struct axis_usage {
 struct usage {
     bool known; // there was PTX. If not, this is the commonest kernel: one index, along x
     struct axis_usage axes[3];
+    bool dynamic_shared, grid_sync;
     struct words unset, preset; // the symbols of variables without an initial value, and with one
 };
 
