@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -156,3 +157,22 @@ def test_the_example_that_ships_its_winner_runs_at_the_tuned_time(site, daemon):
     result = build_the_example(site, daemon, real_arch())
     time_us = float(site.run(["./shipped"]).stdout.split()[0])
     assert time_us == pytest.approx(result["best"]["time_us"], rel=0.05)
+
+
+def blocks_by_name(header):
+    found = re.findall(r"gpu_tuned_(\w+)_steps\[\] = {\s*{{(\d+)", header)
+    return {name: int(block) for name, block in found}
+
+
+@pytest.mark.parametrize(
+    ("kernels", "names"),
+    [
+        (["scan<float, {B}>", "scan<double, {2 * B}>"], ["scan_float", "scan_double"]),
+        (["_Z4scanPf", "_Z4scanPd"], ["scan_float", "scan_double"]),
+        (["scan<float, {A}>", "scan<float, {A}, {B"], ["scan_v2", "scan"]),
+    ],
+)
+def test_instances_are_named_by_their_arguments_and_not_by_their_age(daemon, kernels, names):
+    load(daemon, [record(i, 32 + i, kernel=k, problem={"n": 1}) for i, k in enumerate(kernels)])
+    header = daemon.tunectl("export", "--format", "header").stdout
+    assert blocks_by_name(header) == {names[0]: 32, names[1]: 33}

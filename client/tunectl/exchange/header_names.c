@@ -1,5 +1,5 @@
-// A result's name in a header is its kernel's. Where several share that, it gets the problem too,
-// then the GPU, and at last a number.
+// A result's name in a header is its kernel's. Where several share that, it gets the template's
+// arguments or the overload's too, then the problem, then the GPU, and at last a number.
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,19 +32,53 @@ static void append_part(struct buffer *name, const char *text, size_t length) {
         }
 }
 
-static char *name_at(const struct result *result, enum detail detail) {
+// What the kernel's name fixes, and so not what stands in braces.
+static char *kernel_part(const struct result *result, bool with_arguments) {
     struct buffer name = {0};
-    char *plain = name_plain(result->kernel ? result->kernel : "");
-    char *problem = format_sizes(result);
-    append_part(&name, plain, strcspn(plain, "<({"));
+    const char *kernel = result->kernel ? result->kernel : "";
+    char *text = with_arguments ? name_signature(kernel) : name_plain(kernel);
+    for (char *at = text; with_arguments && (at = strchr(at, '{'));)
+        memset(at, ' ', strcspn(at, "}"));
+    size_t length = strcspn(text, "<({");
+    append_part(&name, text, length);
     if (!name.size)
         buffer_printf(&name, "kernel");
+    if (with_arguments)
+        append_part(&name, text + length, strlen(text + length));
+    free(text);
+    return text_take(&name);
+}
+
+// Instances of a template are different code, so their names must not depend on which is newer.
+static struct words kernel_parts(const struct result *results, size_t count) {
+    struct words parts = {0};
+    json_t *instances = must(json_object());
+    for (size_t i = 0; i < count; i++) {
+        char *bare = kernel_part(&results[i], false), *whole = kernel_part(&results[i], true);
+        if (!json_object_get(instances, bare))
+            json_object_set_new(instances, bare, json_object());
+        json_object_set_new(json_object_get(instances, bare), whole, json_true());
+        free(whole);
+        words_take(&parts, bare);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (json_object_size(json_object_get(instances, parts.items[i])) > 1) {
+            free(parts.items[i]);
+            parts.items[i] = kernel_part(&results[i], true);
+        }
+    json_decref(instances);
+    return parts;
+}
+
+static char *name_at(const struct result *result, const char *kernel, enum detail detail) {
+    struct buffer name = {0};
+    char *problem = format_sizes(result);
+    buffer_printf(&name, "%s", kernel);
     if (detail >= BY_PROBLEM)
         append_part(&name, problem, strlen(problem));
     if (detail >= BY_DEVICE && result->device.name)
         append_part(&name, result->device.name, strlen(result->device.name));
     free(problem);
-    free(plain);
     return text_take(&name);
 }
 
@@ -91,12 +125,13 @@ struct words header_names(const struct result *results, size_t count) {
     for (size_t i = 0; i < COUNT_OF(own); i++)
         json_object_set_new(taken, own[i], json_true());
     take_operators(taken);
+    struct words kernels = kernel_parts(results, count);
     // Those that no detail tells apart, as after a change to the kernel, count as one.
     for (size_t i = 0; i < count; i++) {
-        char *whole = name_at(&results[i], BY_DEVICE);
+        char *whole = name_at(&results[i], kernels.items[i], BY_DEVICE);
         bool first = count_up(seen, whole) == 1;
         for (enum detail detail = 0; first && detail < BY_DEVICE; detail++) {
-            char *name = name_at(&results[i], detail);
+            char *name = name_at(&results[i], kernels.items[i], detail);
             count_up(json_array_get(uses, detail), name);
             free(name);
         }
@@ -104,11 +139,11 @@ struct words header_names(const struct result *results, size_t count) {
     }
     struct words names = {0};
     for (size_t i = 0; i < count; i++) {
-        char *stem = name_at(&results[i], BY_KERNEL);
+        char *stem = name_at(&results[i], kernels.items[i], BY_KERNEL);
         for (enum detail detail = 0;
              json_integer_value(json_object_get(json_array_get(uses, detail), stem)) > 1;) {
             free(stem);
-            stem = name_at(&results[i], ++detail);
+            stem = name_at(&results[i], kernels.items[i], ++detail);
         }
         char *name = must(strdup(stem));
         while (!claim(taken, name)) {
@@ -119,6 +154,7 @@ struct words header_names(const struct result *results, size_t count) {
         free(name);
         free(stem);
     }
+    words_clear(&kernels);
     json_decref(numbers);
     json_decref(seen);
     json_decref(uses);
