@@ -176,3 +176,14 @@ def test_instances_are_named_by_their_arguments_and_not_by_their_age(daemon, ker
     load(daemon, [record(i, 32 + i, kernel=k, problem={"n": 1}) for i, k in enumerate(kernels)])
     header = daemon.tunectl("export", "--format", "header").stdout
     assert blocks_by_name(header) == {names[0]: 32, names[1]: 33}
+
+
+def test_a_guess_is_not_shipped_in_silence_or_in_place_of_an_answer(daemon):
+    checked, guessed = (record(i, 32 + i, problem={"n": 1}) for i in range(2))
+    guessed["request"]["guesses"] = {"problem": "a size that fills a GPU"}
+    load(daemon, [checked, guessed, record(2, 34, kernel="blur", verified=False)])
+    done = daemon.tunectl("export", "--format", "header")
+    assert blocks_by_name(done.stdout) == {"saxpy": 32, "saxpy_v2": 33, "blur": 34}
+    for text in done.stdout, done.stderr:
+        assert "saxpy_v2 is marked: guessed" in text and "blur is marked: UNVERIFIED" in text
+    assert not daemon.tunectl("export", "--format", "header", daemon.tune(ranged())["id"]).stderr

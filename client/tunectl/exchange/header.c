@@ -156,6 +156,8 @@ static int compare_results(const void *a, const void *b) {
         y->pinned - x->pinned,
         x->stale - y->stale,
         y->verified - x->verified,
+        (x->guessed != NULL) - (y->guessed != NULL),
+        x->outdated - y->outdated,
         x->disturbed - y->disturbed,
         (x->search.effort == EFFORT_PARTIAL) - (y->search.effort == EFFORT_PARTIAL),
         (x->created < y->created) - (x->created > y->created),
@@ -164,6 +166,18 @@ static int compare_results(const void *a, const void *b) {
         if (differences[i])
             return differences[i];
     return strcmp(x->id ? x->id : "", y->id ? y->id : "");
+}
+
+// A program that launches by name sees no marks, so the one who exports must.
+static void warn_if_doubtful(const struct document *document, const struct result *result,
+                             const char *name) {
+    if (result->verified && !result->guessed && !result->outdated)
+        return;
+    char *marks = format_marks(result);
+    fprintf(document->file, "/* %s_%s is marked: %s. */\n", document->prefix, name, marks);
+    print_text(stderr, STYLE_WARNING, "warning: %s_%s is marked: %s. See: tunectl show %s\n",
+               document->prefix, name, marks, result->id ? result->id : "ID");
+    free(marks);
 }
 
 static void append_row(const struct document *document, const struct result *result, size_t number,
@@ -176,6 +190,7 @@ static void append_row(const struct document *document, const struct result *res
                    result->id ? result->id : name, cause.message);
         return;
     }
+    warn_if_doubtful(document, result, name);
     char *problem = format_problem(result->problem);
     write_values(document, number, best->parameters);
     if (format_compiler(result))
