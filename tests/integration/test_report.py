@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 import pytest
 
 from harness import Mode, by_block, scripted
+from harness.whole import ranged
 
 MARKUP = "<script>document.title='ran'</script>\"'><img src=x>&amp;\x1b[2J"
 
@@ -129,3 +130,13 @@ def test_what_is_not_there_is_an_error_and_writes_no_page(site, daemon):
     assert "ffff" in daemon.tunectl("report", "ffff", "-o", "page.html", status=None).stderr
     assert daemon.tunectl("show", "ffff", status=None).returncode in (1, 2)
     assert not (site.path / "page.html").exists()
+
+
+def test_a_range_shows_its_table_and_says_which_size_the_charts_are_of(daemon):
+    request = ranged(sizes=[100, 101, 9000], constraints=["block != 32 or n % 2 < 1"])
+    shown = daemon.tunectl("show", daemon.tune(request)["id"]).stdout
+    page = daemon.tunectl("report").stdout
+    assert "<td>n=100<td>block=32<td>((n % 2) &#60; 1)\n<tr><td>or else<td>block=256" in page
+    for text in shown, page:
+        assert "best single configuration is block=64" in text
+        assert text.index("is of n=9000 alone") < text.index("Best time by block")

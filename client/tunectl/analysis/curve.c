@@ -9,6 +9,10 @@
 #include "core/alloc.h"
 #include "proto/result/answers.h"
 
+#define LARGEST_ONLY                                                                               \
+    "What follows is of %s alone. A candidate that beats the winner there "                        \
+    "is slower or wrong at other sizes."
+
 // The plot's area within the picture, in pixels.
 enum {
     LEFT = 70,
@@ -30,6 +34,10 @@ struct curve {
     bool one_axis;
 };
 
+static char *format_winner(const struct size_winner *winner) {
+    return format_candidate(&(struct candidate){winner->parameters, winner->carveout});
+}
+
 static void add_stop(struct curve *curve, const struct size_table *table, const json_t *measured) {
     const json_t *sizes = json_object_get(measured, "sizes");
     struct size size = {0};
@@ -49,8 +57,7 @@ static void add_stop(struct curve *curve, const struct size_table *table, const 
     if (stop.time_us <= 0 || stop.baseline_us <= 0)
         return;
     stop.size = format_values(sizes);
-    stop.winner =
-        format_candidate(&(struct candidate){choice.winner->parameters, choice.winner->carveout});
+    stop.winner = format_winner(choice.winner);
     curve->stops = must_grow(curve->stops, curve->count, sizeof stop);
     curve->stops[curve->count++] = stop;
 }
@@ -98,6 +105,11 @@ void curve_print(const struct result *result) {
     if (table.cell_count) {
         print_text(stdout, STYLE_BOLD, "\nTime against size\n");
         table_print(&table);
+        char *size = format_values(result->problem), *note = must_format(LARGEST_ONLY, size);
+        putchar('\n');
+        print_paragraph(STYLE_DIM, 0, note);
+        free(note);
+        free(size);
     }
     curve_clear(&curve);
 }
@@ -175,6 +187,50 @@ void curve_figure(struct buffer *out, const struct result *result) {
                   "class=baseline>baseline</span></p>",
                   curve.one_axis ? "" : "Across: the product of the sizes. ");
     draw_rows(out, &curve);
-    buffer_printf(out, "</figure>\n");
+    html_take(out, "</figure>\n<p>" LARGEST_ONLY "</p>\n", format_values(result->problem));
     curve_clear(&curve);
+}
+
+static void draw_range(struct buffer *out, const struct size_table *table,
+                       const struct size_range *range) {
+    struct buffer sizes = {0};
+    size_box_format(&table->axes, &range->box, &sizes);
+    for (size_t i = 0; i < range->winner_count; i++) {
+        const struct size_winner *winner = &table->winners[range->winners[i]];
+        html_text(out, "\n<tr><td>%s", i ? "or else" : buffer_text(&sizes));
+        html_take(out, "<td>%s", format_winner(winner));
+        html_text(out, "<td>%s", winner->when ? winner->when->text : NULL);
+    }
+    buffer_clear(&sizes);
+}
+
+static void draw_single(struct buffer *out, const struct size_table *table) {
+    json_t *at;
+    double regret;
+    if (json_unpack(table->json, "{s{sF so}}", "single", "worst_regret", &regret, "at", &at) != 0)
+        return;
+    html_take(out, "<p>The best single configuration is %s",
+              format_winner(&table->winners[table->single]));
+    html_take(out, ": at worst, at %s", format_values(at));
+    buffer_printf(out, ", it takes %.2f times as long as the fastest.</p>", regret);
+}
+
+void curve_ranges(struct buffer *out, const struct result *result) {
+    struct size_table table = {0};
+    struct error ignored;
+    if (result->sizes && result_table(result, &table, &ignored)) {
+        bool conditional = false;
+        for (size_t i = 0; i < table.winner_count; i++)
+            conditional |= table.winners[i].when != NULL;
+        buffer_printf(out,
+                      "<figure><figcaption>Winners by size</figcaption><div class=scroll>"
+                      "<table class=rows><tr><th>Sizes<th>Winner<th>%s",
+                      conditional ? "Where" : "");
+        for (size_t i = 0; i < table.range_count; i++)
+            draw_range(out, &table, &table.ranges[i]);
+        buffer_printf(out, "</table></div>");
+        draw_single(out, &table);
+        buffer_printf(out, "</figure>\n");
+    }
+    size_table_clear(&table);
 }

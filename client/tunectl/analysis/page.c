@@ -231,6 +231,7 @@ void page_add(struct page *page, const struct result *result) {
     add_heading(out, result, name);
     free(name);
     add_verdict(out, result);
+    curve_ranges(out, result);
     curve_figure(out, result);
     char *guard = format_guard(result);
     if (guard)
