@@ -80,16 +80,18 @@ static const char *form_of(const struct node *node, bool in_c) {
 
 // The operand that a condition picks whatever the size, or else the node itself.
 static const struct node *decide(const struct printing *out, const struct node *node) {
-    if (node->written < OP_AND || node->written > OP_IF || node->a->ranged ||
-        node->a->type != EXPR_INTEGER)
+    if (node->written < OP_AND || node->written > OP_IF)
+        return node;
+    const struct node *condition = decide(out, node->a);
+    if (condition->ranged || condition->type != EXPR_INTEGER)
         return node;
     const char *fault = NULL;
-    bool truth = node_evaluate(node->a, out->configuration, &fault).integer;
+    bool truth = node_evaluate(condition, out->configuration, &fault).integer;
     if (fault)
         return node;
     if (node->written == OP_IF)
         return decide(out, truth ? node->b : node->c);
-    return truth == (node->written == OP_AND) ? decide(out, node->b) : node->a;
+    return truth == (node->written == OP_AND) ? decide(out, node->b) : condition;
 }
 
 static void print_node(const struct printing *out, const struct node *node) {

@@ -100,6 +100,12 @@ def test_a_constraint_on_the_size_holds_at_lookup(site, daemon):
     assert [config["block"] for config in configs] == [128, 128, 64]
 
 
+def test_a_constraint_that_the_parameters_settle_is_no_condition(daemon):
+    result = daemon.tune(ranged(constraints=["block != 32 or n < 700 or n > 1500"]))
+    conditions = {w["parameters"]["block"]: w.get("when") for w in result["sizes"]["winners"]}
+    assert conditions.pop(32) == "((n < 700) or (n > 1500))" and set(conditions.values()) == {None}
+
+
 def test_sizes_that_the_baseline_does_not_allow_are_neither_tried_nor_answered(site, daemon):
     request = ranged(sizes={"from": 1, "to": 6000}, constraints=["n % 6 == 0"])
     assert {n % 6 for n in measured(daemon.tune(request))} == {0}
