@@ -77,7 +77,8 @@ def _compile(kernel: Any) -> tuple[bytes, str]:
     names = state["name_expressions"]
     program = compiler._NVRTCProgram(kernel.code, name_expressions=names, method=method)
     image, _ = program.compile((*options, target, "--device-as-default-execution-space"))
-    return image, compiler.nvrtc.getPTX(program.ptr).decode()
+    # CuPy drops the last byte, as if it ended a text. In a cubin it is a zero of the last header.
+    return image + b"\0", compiler.nvrtc.getPTX(program.ptr).decode()
 
 
 def _variables(kernel: Any, ptx: str) -> Iterator[Use]:
