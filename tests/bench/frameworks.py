@@ -25,7 +25,7 @@ import triton_kernels as kernels  # noqa: E402
 import gpu_tuned.triton  # noqa: E402
 
 LEAST_SPEEDUP, MOST_REGRET, MOST_STORED_MS = 4, 1.03, 20
-ROUNDS, CALLS = 9, 2000
+ROUNDS, CALLS, PROCESSES = 9, 2000, 2
 
 
 def wrap(tuner, case):
@@ -54,16 +54,18 @@ def first_calls(tuner, name):
     return found
 
 
-def stored_answer(tuner, name):
-    """The first call's seconds, less those in which Triton loads and launches the kernel."""
+def warm_first_call(name, pick=None):
+    """With warm caches: of the tuned kernel, or of the plain one with the configuration `pick`."""
     case = kernels.CASES[name]
-    kernel, loading, run = wrap(tuner, case), [], case.kernel.run
-    case.kernel.run = lambda *args, **kwargs: loading.append(timed(lambda: run(*args, **kwargs)))
+    kernel = case.kernel if pick else wrap("ours", case)
+    keywords = case.configs[int(pick)].all_kwargs() if pick else {}
     grid, arguments, _ = case.arguments(case.sizes[0])
+    # Either would do both in its first call, which takes so long that its noise hides the rest.
     triton.runtime.driver.active.get_current_device()
-    seconds = timed(kernel[grid], *arguments)
-    assert kernel.result["cached"]
-    return seconds - sum(loading)
+    triton.runtime.cache.triton_key()
+    seconds = timed(lambda: kernel[grid](*arguments, **keywords))
+    assert pick or kernel.result["cached"]
+    return seconds
 
 
 def regret(case, size, ours, theirs):
@@ -115,6 +117,15 @@ def in_new_process(home, socket, function, *words):
     return json.loads(output.splitlines()[-1])
 
 
+def stored_answer(home, socket, name, pick):
+    """The milliseconds of a later process's first call: the tuned kernel's, and the plain one's."""
+    rounds = [
+        [in_new_process(home, socket, warm_first_call, name, *words) for words in ([], [str(pick)])]
+        for _ in range(PROCESSES)
+    ]
+    return [1e3 * min(each) for each in zip(*rounds)]
+
+
 def compare(folder, socket, names):
     """Each line, and whether it meets its aim."""
     for name in names:
@@ -132,8 +143,11 @@ def compare(folder, socket, names):
                 )
                 ratio = regret(case, size, own["pick"], other["pick"])
                 yield f"{title}, pick at {size}: {ratio:.3f} of Triton's", ratio <= MOST_REGRET
-            ms = 1e3 * in_new_process(home, named, stored_answer, "ours", name)
-            yield f"{title}, stored answer: {ms:.1f} ms", ms < MOST_STORED_MS
+            ms, plain = stored_answer(home, named, name, ours[0]["pick"])
+            yield (
+                f"{title}, stored answer: {ms - plain:.1f} ms beyond the plain {plain:.1f} ms",
+                ms - plain < MOST_STORED_MS,
+            )
     us = in_new_process(folder / "rest", socket, later_calls)
     yield (
         f"a later call: {us['ours']:.2f} µs against {us['triton']:.2f}",
