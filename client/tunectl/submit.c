@@ -260,7 +260,8 @@ bool submit(struct cli *cli, const struct loaded_request *loaded, struct job_opt
     const struct tune_errand errand = {cli, loaded, started, outcome};
     *outcome = (struct outcome){0};
     options.visible = visible_gpus(cli);
-    bool asked = loaded->request->compiler == COMPILER_NVCC;
+    bool asked = loaded->request->compiler != COMPILER_NVRTC &&
+                 !local_source_tries_nvrtc(loaded->request, &loaded->bundle);
     bool ok = asked ? call_with_compiler(&errand, options, NULL, error)
                     : (!options.detach || check_before_detaching(&errand, &options, error)) &&
                           call_tune(&errand, options, NULL, error);

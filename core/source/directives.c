@@ -183,6 +183,22 @@ bool directives_define(const char *text, size_t size, const char *name) {
     return false;
 }
 
+bool directives_always_include(const char *text, size_t size, const char *header) {
+    int depth = 0;
+    for (struct span line = {0}; directives_next_line(text, size, &line);) {
+        struct directive_scanner scanner = {text, text + line.start, text + line.end};
+        skip_space(&scanner);
+        depth += take(&scanner, "if");
+        depth -= take(&scanner, "endif");
+        if (depth || !take(&scanner, "include"))
+            continue;
+        skip_space(&scanner);
+        if (take(&scanner, "<") && take(&scanner, header) && take(&scanner, ">"))
+            return true;
+    }
+    return false;
+}
+
 bool directives_mention(const char *text, size_t size, const char *name) {
     struct directive_scanner scanner = {text, text, text + size};
     for (skip_space(&scanner); scanner.at < scanner.end; skip_space(&scanner)) {

@@ -30,5 +30,7 @@ void directives_skip_space(const char *text, struct span *line);
 
 // Whether the text has a #define of that name, under any condition.
 bool directives_define(const char *text, size_t size, const char *name);
+// Whether it has an #include <HEADER> under no condition.
+bool directives_always_include(const char *text, size_t size, const char *header);
 // Whether the name stands anywhere outside comments and strings.
 bool directives_mention(const char *text, size_t size, const char *name);

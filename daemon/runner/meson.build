@@ -5,7 +5,7 @@ tune_lib = static_library(
   'sizes/contest.c', 'sizes/grid.c',
   'tune/baseline.c', 'tune/explore.c', 'tune/finals.c',
   'tune/ledger.c', 'tune/limits.c', 'tune/quiet.c',
-  'tune/score.c', 'tune/screen.c', 'tune/stats.c',
+  'tune/ladder.c', 'tune/sample.c', 'tune/score.c', 'tune/screen.c', 'tune/stats.c',
   'tune/stopping.c', 'tune/trials.c', 'tune/tuner.c',
   dependencies: core)
 tuning = declare_dependency(link_with: tune_lib, dependencies: core)

@@ -78,7 +78,8 @@ static struct candidate *append_all(struct result *list, const struct plan *plan
     if (measured->verdict.status != STATUS_OK)
         return append(list, describe(plan, combination, NULL));
     for (size_t i = 0; i < measured->candidate_count; i++)
-        append(list, describe(plan, combination, &measured->candidates[i]));
+        if (!candidate_ok(&measured->candidates[i]) || measured->candidates[i].score.screened > 0)
+            append(list, describe(plan, combination, &measured->candidates[i]));
     return NULL;
 }
 

@@ -25,7 +25,7 @@ extern "C" __global__ void add_amount(unsigned *y, const unsigned *x, int n, int
 
 template <int Unused>
 __global__ void add_amount_again(unsigned *y, const unsigned *x, int n, int amount) {
-    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += (1 << 30) + Unused)
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += (1 << 20) + Unused)
         y[i] = x[i] + amount;
 }
 

@@ -27,7 +27,7 @@ static double cpu_ms(void) {
 }
 
 static bool propose(struct replay *replay) {
-    if (replay->budget ? replay->count == (size_t)replay->budget : replay->settled_after > 0)
+    if (replay->budget && replay->count == (size_t)replay->budget)
         return false;
     double start = cpu_ms();
     if (!search_propose(replay->search, &replay->points[replay->count]))
@@ -50,6 +50,10 @@ static void play(struct replay *replay) {
         search_tell(replay->search, point, replay->timetable.times[point]);
         if (!replay->settled_after && search_settled(replay->search))
             replay->settled_after = told + 1;
+        if (replay->settled_after && !replay->budget) {
+            replay->count = told + 1; // as in a job, those in flight are dropped
+            return;
+        }
     }
 }
 

@@ -9,6 +9,7 @@
 #include "core/build/cache.h"
 #include "core/build/sharing.h"
 #include "core/nvrtc/nvrtc.h"
+#include "core/source/directives.h"
 #include "core/source/headers.h"
 #include "core/system/cores.h"
 #include "core/system/path.h"
@@ -21,6 +22,16 @@ struct local_compiler_state {
     struct inputs inputs;
     bool overrides, instead_of_nvcc;
 };
+
+// NVRTC refuses a host's header at once. CUB's umbrella it reads for seconds, and then refuses.
+bool local_source_tries_nvrtc(const struct request *request, const struct bundle *bundle) {
+    const struct bundle_file *file =
+        request->kernel_file_count == 1 ? bundle_find(bundle, request->kernel_files[0], FILE_KERNEL)
+                                        : NULL;
+    bool hopeless =
+        file_is_source(file) && directives_always_include(file->data, file->size, "cub/cub.cuh");
+    return request->compiler == COMPILER_AUTO && !hopeless;
+}
 
 static struct nvcc_settings nvcc_settings(const struct local_compiler_state *state,
                                           const char *arch) {

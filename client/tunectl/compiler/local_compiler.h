@@ -24,6 +24,8 @@ struct local_compiler {
     struct local_compiler_state *state;
 };
 
+// Whether the request leaves the choice open, and NVRTC is worth a first attempt.
+bool local_source_tries_nvrtc(const struct request *request, const struct bundle *bundle);
 // Picks the request's toolkit among those that this user can find. It may run nvcc's preprocessor,
 // but compiles nothing. Having no compiler is an ERROR_FAILED that says what to install.
 bool local_compiler_open(struct local_compiler *compiler, const struct local_source *source,

@@ -123,8 +123,9 @@ static bool make_with(struct prospects *prospects, enum compiler_choice choice, 
 // As a job does: NVRTC first, and then the user's nvcc.
 bool prospects_make(struct prospects *prospects, struct error *error) {
     enum compiler_choice choice = prospects->source.request->compiler;
-    if (choice == COMPILER_AUTO && make_with(prospects, COMPILER_NVRTC, true, error))
+    bool tries = local_source_tries_nvrtc(prospects->source.request, prospects->source.bundle);
+    if (tries && make_with(prospects, COMPILER_NVRTC, true, error))
         return true;
-    return (choice != COMPILER_AUTO || error->kind == ERROR_NEEDS_COMPILER) &&
+    return (!tries || error->kind == ERROR_NEEDS_COMPILER) &&
            make_with(prospects, choice, false, error);
 }

@@ -127,10 +127,17 @@ static bool confirm_members(const struct contest *contest, struct tuner *tuner) 
 static bool screen_members(const struct visitor *visitor, struct tuner *tuner) {
     const struct contest *contest = visitor->contest;
     size_t points[CONTEST_MAX_MEMBERS], count = 0;
-    for (size_t i = 0; i < contest->member_count; i++)
-        count += space_find(&tuner->ledger->plan->space, contest->members[i]->configuration,
-                            &points[count]);
-    return explore_only(tuner, points, count) && confirm_members(contest, tuner);
+    bool carveouts[101] = {0};
+    for (size_t i = 0; i < contest->member_count; i++) {
+        const struct contender *member = contest->members[i];
+        count += space_find(&tuner->ledger->plan->space, member->configuration, &points[count]);
+        if (member->carveout != CARVEOUT_DEFAULT)
+            carveouts[member->carveout] = true;
+    }
+    tuner->ledger->only_carveouts = carveouts;
+    bool screened = explore_only(tuner, points, count);
+    tuner->ledger->only_carveouts = NULL;
+    return screened && confirm_members(contest, tuner);
 }
 
 typedef bool exploration(const struct visitor *visitor, struct tuner *tuner);

@@ -144,6 +144,15 @@ static bool has_room(const struct explorer *explorer) {
     return ready < 2 * cores + batch && binaries->building < 2 * cores;
 }
 
+// A search that has settled does not wait for what it proposed before.
+static void drop_unbuilt(struct explorer *explorer) {
+    size_t kept = 0;
+    for (size_t i = 0; i < explorer->open_count; i++)
+        if (!steps_building(&explorer->open[i]->steps))
+            explorer->open[kept++] = explorer->open[i];
+    explorer->open_count = kept;
+}
+
 static bool top_up(struct explorer *explorer) {
     for (;;) {
         struct standing standing = standing_of(explorer);
@@ -226,6 +235,8 @@ static bool run(struct explorer *explorer) {
         binaries_collect(&explorer->plan->binaries);
         if (!top_up(explorer))
             return false;
+        if (explorer->effort == EFFORT_SETTLED && explorer->untried && !tuner->limits.budget)
+            drop_unbuilt(explorer);
         if (!explorer->open_count)
             return true;
         if (tuner_time_left(tuner) < 0) {

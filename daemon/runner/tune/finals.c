@@ -56,6 +56,14 @@ static bool near(const struct ledger_candidate *candidate, double score, double 
     return candidate->score.screened <= score * (1 + margin);
 }
 
+// The default wins a tie, so another carveout enters only if it was ahead of that.
+static bool may_enter(const struct ledger_candidate *candidate) {
+    const struct ledger_candidate *usual = candidate->combination->candidates;
+    return candidate_ok(candidate) && candidate->score.screened > 0 &&
+           (candidate == usual || usual->carveout != CARVEOUT_DEFAULT || !candidate_ok(usual) ||
+            candidate->score.screened * (1 + TIE / 2) < usual->score.screened);
+}
+
 static void gather(struct race *race) {
     const struct ledger *ledger = race->tuner->ledger;
     struct ledger_candidate **all = NULL;
@@ -64,7 +72,7 @@ static void gather(struct race *race) {
         for (size_t s = 0; s < ledger->done[i]->candidate_count; s++) {
             struct ledger_candidate *candidate = &ledger->done[i]->candidates[s];
             score_drop_finals(&candidate->score);
-            if (candidate_ok(candidate) && candidate->score.screened > 0) {
+            if (may_enter(candidate)) {
                 all = must_grow(all, count, sizeof *all);
                 all[count++] = candidate;
             }
@@ -248,7 +256,7 @@ static bool correct_screening(const struct race *race) {
     for (size_t i = 0; race->count && i < ledger->done_count; i++)
         for (size_t s = 0; s < ledger->done[i]->candidate_count; s++) {
             const struct ledger_candidate *candidate = &ledger->done[i]->candidates[s];
-            missed = missed || (candidate_ok(candidate) && !candidate->score.finals &&
+            missed = missed || (may_enter(candidate) && !candidate->score.finals &&
                                 near(candidate, value(race->finalists[0]),
                                      race->full ? -ENTRY_MARGIN / 2 : ENTRY_MARGIN / 2));
         }

@@ -6,7 +6,7 @@
 #include "core/alloc.h"
 
 void ledger_create(struct ledger *ledger, struct plan *plan) {
-    *ledger = (struct ledger){plan, .best = INFINITY, .best_checked = INFINITY};
+    *ledger = (struct ledger){plan, .best = INFINITY, .best_checked = INFINITY, .carveout_gain = 1};
     ledger->by_point = must_calloc(plan->space.count, sizeof *ledger->by_point);
 }
 
@@ -63,7 +63,8 @@ void ledger_expand(struct ledger *ledger, struct combination *combination) {
     size_t count =
         plan_carveouts(ledger->plan, &combination->steps, carveouts, &combination->verdict);
     for (size_t i = 0; i < count; i++)
-        combination_at(combination, carveouts[i]);
+        if (i == 0 || !ledger->only_carveouts || ledger->only_carveouts[carveouts[i]])
+            combination_at(combination, carveouts[i]);
 }
 
 void ledger_finish(struct ledger *ledger, struct combination *combination) {
@@ -72,6 +73,14 @@ void ledger_finish(struct ledger *ledger, struct combination *combination) {
     ledger->done[ledger->done_count++] = combination;
     ledger->tried += !combination->pruned && combination->verdict.status != STATUS_SKIPPED;
     ledger->best = fmin(ledger->best, combination_score(combination));
+}
+
+double ledger_best_with(const struct ledger *ledger, struct combination *const *list,
+                        size_t count) {
+    double best = ledger->best;
+    for (size_t i = 0; i < count; i++)
+        best = fmin(best, combination_score(list[i]));
+    return best;
 }
 
 struct ledger_candidate *combination_at(struct combination *combination, int carveout) {
@@ -87,6 +96,10 @@ struct ledger_candidate *combination_at(struct combination *combination, int car
 
 const struct combination *combination_measured(const struct combination *combination) {
     return combination->twin ? combination->twin : combination;
+}
+
+bool combination_is_live(const struct combination *combination) {
+    return combination->verdict.status == STATUS_OK && !combination->resumed;
 }
 
 double combination_score(const struct combination *combination) {

@@ -24,7 +24,8 @@ struct combination {
     struct check_figures *figures; // of its last check, or NULL
     bool stateful;
     bool done, resumed;
-    bool pruned; // before any work, so it does not count against a budget
+    bool scout, walked; // see ladder.c
+    bool pruned;        // before any work, so it does not count against a budget
 };
 
 struct ledger {
@@ -38,6 +39,11 @@ struct ledger {
     // The least scores of those done, and of all checked launches. Infinity before the first.
     double best, best_checked;
     struct index by_steps;
+    const bool *only_carveouts; // by percent: if not NULL, no other follows a combination's first
+    // The most that a carveout has gained over a default, at least 1, and which did.
+    double carveout_gain;
+    int gainful_carveout;
+    unsigned scouted[REQUEST_MAX_PARAMETERS]; // a bit for each part of its values
 };
 
 void ledger_create(struct ledger *ledger, struct plan *plan);
@@ -50,11 +56,15 @@ struct combination *ledger_admit(struct ledger *ledger, size_t point, struct err
 // For one that has passed plan_vet(): finds its twin, or gives it candidates.
 void ledger_expand(struct ledger *ledger, struct combination *combination);
 void ledger_finish(struct ledger *ledger, struct combination *combination);
+// The least score of those done, and of these.
+double ledger_best_with(const struct ledger *ledger, struct combination *const *list, size_t count);
 
 // Adds it if need be, which moves the others.
 struct ledger_candidate *combination_at(struct combination *combination, int carveout);
 // The one whose candidates and verdict count for this one.
 const struct combination *combination_measured(const struct combination *combination);
+// Whether this job measures it, and it has not failed.
+bool combination_is_live(const struct combination *combination);
 // Its best screening score, or infinity.
 double combination_score(const struct combination *combination);
 

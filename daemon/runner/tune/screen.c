@@ -1,42 +1,14 @@
 #include "daemon/runner/tune/screen.h"
 
-#include "daemon/runner/tune/trials.h"
+#include "daemon/runner/tune/ladder.h"
+#include "daemon/runner/tune/sample.h"
 
-#define SAMPLE_SPAN_US 120.0
 // A lone sample within this factor of the best may have been unlucky, and gets a second.
-#define CLOSE_CALL 1.3
-// A checked launch finds the cache full of poison and its own code cold. Beyond this factor over
-// the best checked launch, that cannot be the reason, and it is the only sample.
-#define CLEAR_LOSS 1.5
-#define COLD_START_US 20.0
-
-static bool run_and_record(struct tuner *tuner, struct trials *trials) {
-    bool ran = trials_run(tuner, trials);
-    for (size_t i = 0; i < trials->count; i++) {
-        const struct trial *trial = &trials->items[i];
-        struct ledger_candidate *candidate = trial->owner;
-        if (trial->score > 0)
-            score_screen(&candidate->score, trial->score, trial->duration_us, trial->repeat);
-    }
-    trials_clear(trials);
-    return ran;
-}
+#define CLOSE_CALL 1.15
 
 // How many of its candidates are to be measured.
 static size_t measurable(const struct combination *combination) {
-    bool ok = combination->verdict.status == STATUS_OK && !combination->resumed;
-    return ok ? combination->candidate_count : 0;
-}
-
-static void add_timing(const struct tuner *tuner, struct trials *trials,
-                       struct ledger_candidate *candidate, bool precise) {
-    double checked_us = candidate->combination->checked.duration_us;
-    unsigned repeat = precise && checked_us < SHORT_KERNEL_US
-                          ? trials_repeat(tuner, candidate->combination, checked_us, SAMPLE_SPAN_US)
-                          : 1;
-    if (repeat > 1)
-        trials_add(trials, candidate, CHECK_NONE, repeat)->warm_up = true;
-    trials_add(trials, candidate, CHECK_NONE, repeat);
+    return combination_is_live(combination) ? combination->candidate_count : 0;
 }
 
 static bool check(struct tuner *tuner, struct combination *const *list, size_t count) {
@@ -44,7 +16,7 @@ static bool check(struct tuner *tuner, struct combination *const *list, size_t c
     for (size_t i = 0; i < count; i++)
         if (measurable(list[i]))
             trials_add(&trials, &list[i]->candidates[0], CHECK_FIRST, 1);
-    if (!run_and_record(tuner, &trials))
+    if (!sample_run(tuner, &trials))
         return false;
     for (size_t i = 0; i < count; i++)
         if (measurable(list[i])) {
@@ -56,41 +28,54 @@ static bool check(struct tuner *tuner, struct combination *const *list, size_t c
     return true;
 }
 
-static bool time_once(struct tuner *tuner, struct combination *const *list, size_t count) {
+static bool time_defaults(struct tuner *tuner, struct combination *const *list, size_t count) {
     struct trials trials = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct score *checked = &list[i]->checked;
-        bool lost = checked->screened > CLEAR_LOSS * tuner->ledger->best_checked +
-                                            checked->slack * COLD_START_US / LAUNCH_COST_US;
-        for (size_t c = lost; c < measurable(list[i]); c++)
-            add_timing(tuner, &trials, &list[i]->candidates[c], !lost);
-    }
-    return run_and_record(tuner, &trials);
+    for (size_t i = 0; i < count; i++)
+        if (measurable(list[i]) && !sample_has_lost(tuner->ledger, list[i]))
+            sample_add(tuner, &trials, list[i]->candidates);
+    return sample_run(tuner, &trials);
 }
 
-static bool time_close_calls(struct tuner *tuner, struct combination *const *list, size_t count) {
+static bool time_carveouts(struct tuner *tuner, struct combination *const *list, size_t count) {
+    if (!ladder_walk(tuner, list, count))
+        return false;
     struct trials trials = {0};
-    double best = tuner->ledger->best;
-    for (size_t i = 0; i < count; i++)
-        best = fmin(best, combination_score(list[i]));
+    double best = ledger_best_with(tuner->ledger, list, count);
     for (size_t i = 0; i < count; i++)
         for (size_t c = 0; c < measurable(list[i]); c++) {
             struct ledger_candidate *candidate = &list[i]->candidates[c];
             if (candidate->score.count == 1 && candidate->score.screened < CLOSE_CALL * best)
-                add_timing(tuner, &trials, candidate, true);
+                sample_add(tuner, &trials, candidate);
         }
-    return run_and_record(tuner, &trials);
+    return sample_run(tuner, &trials);
 }
 
 bool screen_again(struct tuner *tuner, struct combination *const *list, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        for (size_t c = 0; c < measurable(list[i]); c++)
+    for (size_t i = 0; i < count; i++) {
+        list[i]->walked = false;
+        for (size_t c = 0; c < measurable(list[i]); c++) {
             list[i]->candidates[c].score.count = 0;
-    return check(tuner, list, count) && time_once(tuner, list, count) &&
-           time_close_calls(tuner, list, count);
+            if (c > 0)
+                list[i]->candidates[c].score.screened = 0;
+        }
+    }
+    return check(tuner, list, count) && time_defaults(tuner, list, count) &&
+           time_carveouts(tuner, list, count);
+}
+
+// Carveouts have gained more than was known when the earlier combinations were passed over.
+static bool look_back(struct tuner *tuner) {
+    struct ledger *ledger = tuner->ledger;
+    if (!ladder_is_due(tuner, ledger->done, ledger->done_count))
+        return true;
+    ledger->vouched = 0;
+    bool going = time_carveouts(tuner, ledger->done, ledger->done_count);
+    ledger->best = ledger_best_with(ledger, ledger->done, ledger->done_count);
+    return going;
 }
 
 bool screen_new(struct tuner *tuner, struct combination *const *list, size_t count) {
+    double known_gain = tuner->ledger->carveout_gain;
     for (size_t i = 0; i < count; i++) {
         if (list[i]->candidate_count)
             continue;
@@ -103,5 +88,5 @@ bool screen_new(struct tuner *tuner, struct combination *const *list, size_t cou
         return false;
     for (size_t i = 0; i < count; i++)
         ledger_finish(tuner->ledger, list[i]);
-    return true;
+    return tuner->ledger->carveout_gain == known_gain || look_back(tuner);
 }
