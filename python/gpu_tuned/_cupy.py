@@ -111,11 +111,11 @@ class _Call:
         image, ptx = self._owner.build()
         declared = _ptx.parameters_of(ptx, kernel.name) if ptx else ()
         parts = list(self._parts)
-        # CuPy passes a Python int as 8 bytes, of which the kernel takes as many as it declares.
+        # CuPy passes an integer whole, of which the kernel takes as many bytes as it declares.
         for index, (arg, parameter) in enumerate(zip(self._args, declared)):
-            if type(arg) is int and parameter.size < 8:
+            if isinstance(arg, (int, numpy.integer)) and parameter.size < numpy.array(arg).itemsize:
                 bits = 8 * parameter.size
-                parts[index] = index, {"type": f"u{bits}", "value": arg % 2**bits}
+                parts[index] = index, {"type": f"u{bits}", "value": int(arg) % 2**bits}
         whole, memory = lay_out(parts, declared, accesses, list(_variables(kernel, ptx)))
         whole = {**request, **whole, "kernel": {"file": "kernel", "name": kernel.name}}
         cooperative = bool(kernel.enable_cooperative_groups)

@@ -15,7 +15,7 @@ from harness import KERNELS, Mode, compile_kernel
 from harness.python import Packed, Tensor, ask, capture, in_own_process, on_gpu, replay, run, told
 
 import gpu_tuned  # isort: skip
-from gpu_tuned import BadRequest, In, _cuda, _ptx
+from gpu_tuned import BadRequest, In, _cuda, _cupy, _ptx
 
 N = 4096
 SAXPY = KERNELS.parents[1] / "kernels" / "examples" / "saxpy.cu"
@@ -56,6 +56,27 @@ class RawKernel:
 
     def __call__(self, grid, block, args, shared_mem, stream):
         self.kernel.launch(grid, block, shared_mem, stream and stream.ptr, args)
+
+
+class SourceKernel(RawKernel):
+    """What cupy.RawKernel() gives, with CuPy's compiler."""
+
+    backend = "nvrtc"
+
+    def __init__(self, source, name):
+        super().__init__(source, name, "cubin")
+        self.code, stub = source.read_text(), types.SimpleNamespace
+        cubin = self.file_path.read_bytes()[:-1]  # as CuPy's getCUBIN leaves it
+        sys.modules["cupy._core.core"] = stub(assemble_cupy_compiler_options=tuple)
+        sys.modules["cupy.cuda.compiler"] = stub(
+            _is_cudadevrt_needed=bool,
+            _get_arch_for_options_for_nvrtc=lambda: ("-arch=sm_90", "cubin"),
+            _NVRTCProgram=lambda *_, **__: stub(compile=lambda _: (cubin, None), ptr=0),
+            nvrtc=stub(getPTX=lambda _: compile_kernel(source, "ptx").read_bytes()),
+        )
+
+    def __getstate__(self):
+        return {"jitify": False, "translate_cucomplex": False, "name_expressions": None}
 
 
 class Dispatcher:
@@ -120,6 +141,22 @@ def test_a_cupy_kernel_follows_its_arguments():
     again = tuned_saxpy()
     assert is_right(again, a=5) and again.config.cached
     assert accesses(again.config) == ["inout", "in"]
+
+
+@in_own_process
+def test_a_cupy_kernel_from_source_reaches_the_daemon_whole():
+    kernel = SourceKernel(SAXPY, "saxpy")
+    saxpy = gpu_tuned.autotune(kernel, n=lambda y, x, a, n: n)
+    assert is_right(saxpy) and saxpy.config.verified
+    assert _cupy._compile(kernel)[0] == kernel.file_path.read_bytes()
+
+
+@in_own_process
+def test_an_integer_of_any_wider_type_is_cut_to_its_parameter():
+    for kind in int, numpy.int64, numpy.uint64:
+        saxpy = tuned_saxpy(options=gpu_tuned.Options(force=True))
+        assert is_right(saxpy, kind(N))
+        assert stored(saxpy.config)["args"][3] == {"name": "arg3", "type": "u32", "value": N}
 
 
 @in_own_process
