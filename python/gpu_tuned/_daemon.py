@@ -7,6 +7,7 @@ import contextlib
 import os
 import select
 import subprocess
+import tempfile
 import threading
 
 from . import _tunectl, _wire
@@ -17,7 +18,7 @@ class _Private:
     """`tunectl --local serve`, which ends when its input does: with this process and its forks."""
 
     def __init__(self) -> None:
-        with open(os.memfd_create("tunectl"), "w+", errors="replace") as errors:
+        with tempfile.TemporaryFile("w+", errors="replace") as errors:
             try:
                 self._process = subprocess.Popen(
                     [_tunectl.find(), "--local", "serve"],

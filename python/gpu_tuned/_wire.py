@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import fcntl
+import ctypes
 import json
 import math
 import os
@@ -21,6 +21,11 @@ HANDOVER_S = 0.25
 
 _ERRORS = {"io.gputuned.BadRequest": BadRequest, "io.gputuned.Unavailable": Unavailable}
 
+# A Python that was built against an old libc, as conda-forge's is, lacks memfd_create and seals.
+_libc = ctypes.CDLL(None, use_errno=True)
+_MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
+_F_ADD_SEALS, _F_SEAL_SHRINK, _F_SEAL_GROW, _F_SEAL_WRITE = 1033, 2, 4, 8
+
 
 class Snapshot(NamedTuple):
     """What Attach takes."""
@@ -33,13 +38,18 @@ def socket_path(given: str | os.PathLike[str] | None) -> str:
     return os.fspath(given or os.environ.get("GPU_TUNED_SOCKET") or SYSTEM_SOCKET)
 
 
+def _checked(status: int) -> int:
+    if status < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return status
+
+
 def sealed_file(parts: Iterable[memoryview]) -> int:
-    fd = os.memfd_create("gpu-tuned", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    fd = _checked(_libc.memfd_create(b"gpu-tuned", _MFD_CLOEXEC | _MFD_ALLOW_SEALING))
     try:
         with open(fd, "wb", closefd=False) as file:
             file.writelines(parts)
-        seals = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_WRITE
-        fcntl.fcntl(fd, fcntl.F_ADD_SEALS, seals)
+        _checked(_libc.fcntl(fd, _F_ADD_SEALS, _F_SEAL_SHRINK | _F_SEAL_GROW | _F_SEAL_WRITE))
     except BaseException:
         os.close(fd)
         raise

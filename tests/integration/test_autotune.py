@@ -4,6 +4,8 @@ tests/gpu/test_frameworks.py runs the real ones.
 """
 
 import ctypes
+import fcntl
+import os
 import sys
 import types
 from ctypes import c_uint64, c_void_p
@@ -221,6 +223,18 @@ def tunes_alone(cached):
 def test_no_service_is_needed(site):
     run(site, tunes_alone, False)
     run(site, tunes_alone, True)
+
+
+def tunes_as_on_conda():
+    for module in os, fcntl:
+        for name in dir(module):
+            if name.startswith(("memfd_", "MFD_", "F_SEAL_", "F_ADD_SEALS")):
+                delattr(module, name)
+    tunes_alone("False")
+
+
+def test_a_python_without_memfd_create_tunes(site):
+    run(site, tunes_as_on_conda)
 
 
 @in_own_process
