@@ -142,7 +142,8 @@ class _Call:
                 thread.submit(driver.active.launcher_cls, first.kernel.src, first.kernel.metadata)
             parcel = parcel_of(launches, self.sizes, tuner.fields)
             named = {**self.named, **self.configs[label].all_kwargs()}
-            tuner.pre_hook(named)
+            # Triton's own hook would also copy the tensors of restore_value.
+            tuner.pre_hook(named, reset_only=not tuner.user_defined_pre_hook)
             try:
                 # Images have no order that a search could learn from.
                 result = job.run(parcel, progress, summary=False, exhaustive=not options.budget)
@@ -192,18 +193,23 @@ class Autotuner(triton.runtime.Autotuner):
         key: Sequence[str],
         fields: Mapping[str, Any],
         options: Options,
+        restore_value: Sequence[str] | None,
         **usual: Any,
     ) -> None:
         if not isinstance(fn, triton.KernelInterface):
             raise BadRequest(f"a {type(fn).__name__} is no Triton kernel: put @triton.jit below")
         if isinstance(key, str) or not isinstance(key, Iterable):
             raise BadRequest(f"key is a list of the arguments' names, not {key!r}")
-        super().__init__(fn, fn.arg_names, _configs_of(configs), list(key), **usual)
+        configs = _configs_of(configs)
+        super().__init__(fn, fn.arg_names, configs, list(key), restore_value=None, **usual)
+        # For torch.compile, which reads this and tunes by itself. Triton's hooks would copy them.
+        self.restore_value = list(restore_value or ())
         self.title, self.fields, self.options = self.base_fn.__name__, fields, options
         self.result: Result | None = None
         self.builds = Builds()
-        if unknown := [name for name in self.reset_to_zero if name not in self.arg_names]:
-            raise BadRequest(f"reset_to_zero: {self.title} has no argument {unknown[0]}")
+        for keyword in "reset_to_zero", "restore_value":
+            if unknown := [name for name in getattr(self, keyword) if name not in self.arg_names]:
+                raise BadRequest(f"{keyword}: {self.title} has no argument {unknown[0]}")
 
         while hasattr(fn, "values"):
             fn = fn.fn
@@ -294,7 +300,8 @@ def autotune(
 
     `configs` may be ranges: {"BLOCK": [128, 256], "num_stages": range(2, 5)}. The first
     configuration's output is the reference. `verify` is as in a request. The daemon times copies of
-    the tensors, so `restore_value`, `warmup`, `rep`, `do_bench` and `cache_results` have no effect.
+    the tensors, so `warmup`, `rep`, `do_bench` and `cache_results` have no effect, and only
+    torch.compile needs `restore_value`.
     """
     # Triton flushes L2 before each timed launch, unless it times a graph.
     fields = {"verify": verify, "measure": {"cache": "warm" if use_cuda_graph else "cold"}}
@@ -306,7 +313,7 @@ def autotune(
         options=options or Options(),
         prune_configs_by=prune_configs_by,
         reset_to_zero=reset_to_zero,
-        restore_value=None,
+        restore_value=restore_value,
         pre_hook=pre_hook,
         post_hook=post_hook,
     )

@@ -156,6 +156,7 @@ def test_the_usual_keywords_keep_their_meaning():
         cache_results=True,
     )
     assert (call(kernel) == ramp().values).all() and kernel.best_config is hooked
+    assert kernel.restore_value == ["y"]  # which torch.compile reads
     events.clear()
     assert (call(kernel) == 2 * ramp().values).all() and events == [20000]
 
@@ -310,6 +311,7 @@ def test_wrong_input_is_named():
         "key is a list": lambda: tuned(key="n"),
         "put @triton.jit": lambda: autotune([], [])(call),
         "no argument z": lambda: tuned(reset_to_zero=["z"]),
+        "restore_value: affine has no": lambda: tuned(restore_value=["z"]),
         "BLOCK: given by the call": lambda: call(tuned(), BLOCK=64),
         "x is a CPU tensor": lambda: call(tuned(), x=host),
         "x does not lie in the memory of a GPU": lambda: call(tuned(), x=stray),
