@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from difflib import get_close_matches
 from typing import Any
 
 import triton
@@ -87,6 +88,7 @@ class _Call:
             tuner.nargs = None
         if not self.configs:
             raise BadRequest("prune_configs_by leaves no configuration")
+        tuner.check_names(self.configs.values(), keywords)
         for config in self.configs.values():
             if twice := ", ".join(config.all_kwargs().keys() & self.named.keys()):
                 raise BadRequest(f"{twice}: given by the call, and by the configurations too")
@@ -213,6 +215,7 @@ class Autotuner(triton.runtime.Autotuner):
 
         while hasattr(fn, "values"):
             fn = fn.fn
+        self._innermost = fn
         # Another constant is other code, which nothing has checked.
         constants = [each.name for each in getattr(fn, "params", ()) if each.is_constexpr]
         self._by_value = [name for name in self.arg_names if name in (*self.keys, *constants)]
@@ -221,9 +224,19 @@ class Autotuner(triton.runtime.Autotuner):
         self._keywords: dict[int, dict[str, Any]] = {}  # by the id() of a configuration in `cache`
         self._lock, self._apology = threading.RLock(), Apology(self.title)
 
+    def check_names(self, configs: Iterable[triton.Config], kwargs: Iterable[str]) -> None:
+        if not isinstance(self._innermost, triton.JITFunction):
+            return
+        *_, backend, _ = self._innermost.device_caches[driver.active.get_current_device()]
+        known = {*self.arg_names, *vars(backend.parse_options({})), "grid", "warmup"}
+        for name in itertools.chain(kwargs, *(config.kwargs for config in configs)):
+            if name not in known:
+                near = "".join(f". Try {each}" for each in get_close_matches(name, known, 1))
+                raise BadRequest(f"{name} is no argument of {self.title}, nor an option{near}")
+
     def run(self, *args: Any, **kwargs: Any) -> Any:
         if len(self.configs) == 1 or self._interpreted:
-            return self._launch(self.configs[0], self.configs[0].all_kwargs(), args, kwargs)
+            return self._launch_first(args, kwargs)
         get = dict(zip(self.arg_names, args), **kwargs).get
         key = (
             driver.active.get_current_device(),
@@ -236,7 +249,7 @@ class Autotuner(triton.runtime.Autotuner):
             except OutOfResources:
                 pass  # Triton has compiled it anew for these arguments, and it no longer fits.
         with self._lock:
-            return self._run_first(key, args, kwargs)
+            return self._run_new(key, args, kwargs)
 
     def _launch(
         self,
@@ -250,9 +263,16 @@ class Autotuner(triton.runtime.Autotuner):
             config.pre_hook({**dict(zip(self.arg_names, args)), **kwargs, **keywords})
         return self.fn.run(*args, **kwargs, **keywords)
 
-    def _run_first(self, key: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if kwargs.get("warmup"):  # Its tensors may be mere types.
+    def _launch_first(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
             return self._launch(self.configs[0], self.configs[0].all_kwargs(), args, kwargs)
+        except (KeyError, TypeError):
+            self.check_names(self.configs[:1], kwargs)
+            raise
+
+    def _run_new(self, key: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if kwargs.get("warmup"):  # Its tensors may be mere types.
+            return self._launch_first(args, kwargs)
         call = _Call(self, args, kwargs)
         winner, lasting = None, True
         try:

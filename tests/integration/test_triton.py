@@ -305,7 +305,11 @@ def test_an_empty_launch_and_a_warmup_tune_nothing():
 def test_wrong_input_is_named():
     host = Tensor(numpy.zeros(N, numpy.float32), "cpu")
     stray = Tensor(numpy.zeros(N, numpy.float32))
+    misspelt = triton.Config({**config(20000).kwargs, "num_warp": 4})
     for cause, attempt in {
+        "num_warp is no argument of affine": lambda: call(tuned(config(50000), misspelt)),
+        "Try num_warps": lambda: call(tuned(misspelt)),
+        "dbug .* Try debug": lambda: call(tuned(), dbug=True),
         "holds a dict": lambda: tuned({"BLOCK": 256}),
         "0 configurations": lambda: autotune({"BLOCK": []}, ["n"])(affine),
         "key is a list": lambda: tuned(key="n"),
