@@ -74,6 +74,15 @@ def _by_label(configs: Iterable[triton.Config]) -> dict[str, triton.Config]:
     return labelled
 
 
+def _is_capturing() -> bool:
+    device = driver.active.get_current_device()
+    try:
+        with _cuda.Gpu(device).entered():
+            return _cuda.is_capturing(driver.active.get_current_stream(device))
+    except TuneError:  # Triton has other back ends than CUDA.
+        return False
+
+
 class _Call:
     """One call of the kernel, for which no configuration is known yet."""
 
@@ -81,6 +90,10 @@ class _Call:
         self.tuner, self.args, self.keywords = tuner, args, keywords
         self.named = {**dict(zip(tuner.arg_names, args)), **keywords}
         self.sizes = {name: self.named[name] for name in tuner.keys if name in self.named}
+        # Triton's key has no GPU and no constants. Only where it would tune may tensors be reset.
+        types = [getattr(self.named.get(name), "dtype", None) for name in tuner.arg_names]
+        self.triton_key = (*self.sizes.items(), *types)
+        self.resets = self.triton_key not in tuner.triton_keys and not _is_capturing()
         tuner.nargs = dict(zip(tuner.arg_names, args))
         try:
             self.configs = _by_label(tuner.prune_configs(keywords))
@@ -144,8 +157,9 @@ class _Call:
                 thread.submit(driver.active.launcher_cls, first.kernel.src, first.kernel.metadata)
             parcel = parcel_of(launches, self.sizes, tuner.fields)
             named = {**self.named, **self.configs[label].all_kwargs()}
-            # Triton's own hook would also copy the tensors of restore_value.
-            tuner.pre_hook(named, reset_only=not tuner.user_defined_pre_hook)
+            if self.resets:
+                # Triton's own hook would also copy the tensors of restore_value.
+                tuner.pre_hook(named, reset_only=not tuner.user_defined_pre_hook)
             try:
                 # Images have no order that a search could learn from.
                 result = job.run(parcel, progress, summary=False, exhaustive=not options.budget)
@@ -154,7 +168,8 @@ class _Call:
                     raise
                 raise TuneError(f"the daemon cannot take it: {error}") from None
             finally:
-                tuner.post_hook(named, exception=None)
+                if self.resets:
+                    tuner.post_hook(named, exception=None)
         self._tell(result, label)
         return result
 
@@ -209,6 +224,7 @@ class Autotuner(triton.runtime.Autotuner):
         self.title, self.fields, self.options = self.base_fn.__name__, fields, options
         self.result: Result | None = None
         self.builds = Builds()
+        self.triton_keys: set[Any] = set()  # of the calls so far
         for keyword in "reset_to_zero", "restore_value":
             if unknown := [name for name in getattr(self, keyword) if name not in self.arg_names]:
                 raise BadRequest(f"{keyword}: {self.title} has no argument {unknown[0]}")
@@ -284,7 +300,9 @@ class Autotuner(triton.runtime.Autotuner):
             lasting = not isinstance(error, Capturing)
             self._apology.make(error)
         choices = [winner] if winner else list(call.configs.values())
-        self.pre_hook({**call.named, **choices[0].all_kwargs()}, reset_only=True)
+        if call.resets:
+            self.pre_hook({**call.named, **choices[0].all_kwargs()}, reset_only=True)
+        self.triton_keys.add(call.triton_key)
         for config in choices:
             keywords = config.all_kwargs()
             try:

@@ -170,6 +170,25 @@ def test_the_usual_keywords_keep_their_meaning():
 
 
 @in_own_process
+def test_tensors_are_reset_only_where_triton_would_tune():
+    driver, y, x = Driver(), ramp(), ramp()
+    ranges = {"BLOCK": [256, 512], "MODE": int(Mode.IN_PLACE)}
+    for cached in False, True:
+        kernel = autotune(ranges, ["n"], reset_to_zero=["y"])(affine)
+        for times, ns in enumerate((30000, 30000, 40000), 1):
+            assert (call(kernel, y, x, NS=ns) == times * x.values).all()
+            assert kernel.result["cached"] == cached
+
+    y.zero_ = None
+    for n, warned in (N, 0), (N // 2, 1):
+        kernel = autotune(ranges, ["n"], reset_to_zero=["y"])(affine)
+        with told() as texts, capture() as graph:
+            driver.stream = graph.stream
+            call(kernel, y, x, n, NS=30000)
+        assert len(texts) == warned
+
+
+@in_own_process
 def test_heuristics_see_each_configuration_and_a_new_constant_is_checked_anew():
     Driver()
     inner = triton.heuristics({"NS": lambda named: 10240000 // named["BLOCK"]})(affine)
