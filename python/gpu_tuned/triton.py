@@ -16,7 +16,7 @@ import triton
 from triton.runtime import driver
 from triton.runtime.errors import OutOfResources
 
-from . import _cuda
+from . import _cuda, _triton_hooks
 from ._errors import BadRequest, TuneError, TuneWarning, warn
 from ._job import Job, Options
 from ._memory import Memory, Use
@@ -105,11 +105,16 @@ class _Call:
         for config in self.configs.values():
             if twice := ", ".join(config.all_kwargs().keys() & self.named.keys()):
                 raise BadRequest(f"{twice}: given by the call, and by the configurations too")
+        self._hook_inputs: dict[str, object] = {}  # of those that are planned
 
-    def plan(self, config: triton.Config) -> Launch:
-        if config.pre_hook:
-            config.pre_hook({**self.named, **config.all_kwargs()})
-        keywords = {**self.keywords, **config.all_kwargs()}
+    def rivals(self) -> list[str]:
+        """Those with the same hook as the first."""
+        hooks = [_triton_hooks.identity(config.pre_hook) for config in self.configs.values()]
+        return [label for label, hook in zip(self.configs, hooks) if hook == hooks[0]]
+
+    def plan(self, label: str) -> Launch:
+        self._hook_inputs[label] = _triton_hooks.run(self.configs[label], self.named)
+        keywords = {**self.keywords, **self.configs[label].all_kwargs()}
         grid = keywords.pop("grid")
         keywords.pop("warmup", None)
         return Launch(self.tuner.fn, self.args, keywords, grid, driver.active.get_current_device())
@@ -120,7 +125,8 @@ class _Call:
         return (
             ("triton", triton.__version__, triton._C.libtriton.get_cache_invalidating_env_vars()),
             (first.code, first.grid, stable(self.sizes), memory.outline()),
-            (list(self.configs), self.tuner.fields),
+            [(label, bool(self.configs[label].pre_hook)) for label in self.rivals()],
+            self.tuner.fields,
         )
 
     def _runnable(
@@ -145,12 +151,24 @@ class _Call:
             )
         return alike
 
+    def _hooked_alike(self, launches: dict[str, Launch]) -> dict[str, Launch]:
+        inputs = self._hook_inputs
+        wanted = inputs[next(iter(launches))]
+        others = [each for each in self.configs if each not in inputs]
+        if others := others + [each for each in launches if inputs[each] != wanted]:
+            warn(
+                f"{self.tuner.title}: {len(others)} configurations cannot be checked against the "
+                f"first, as their pre_hook may prepare the tensors differently, and are left out, "
+                f"such as {others[0]}. Give all the same pre_hook, which treats the tensors alike"
+            )
+        return {label: each for label, each in launches.items() if label not in others}
+
     def measure(self, gpu: _cuda.Gpu, job: Job) -> Result:
         tuner, options = self.tuner, self.tuner.options
-        launches = {label: self.plan(config) for label, config in self.configs.items()}
+        launches = {label: self.plan(label) for label in self.rivals()}
         with Progress(tuner.title) as progress, ThreadPoolExecutor(1) as thread:
             compiled = tuner.builds.complete(launches.values(), progress)
-            launches = self._runnable(launches, gpu, compiled)
+            launches = self._hooked_alike(self._runnable(launches, gpu, compiled))
             label, first = next(iter(launches.items()))
             if compiled:
                 # Triton builds its launcher with a C compiler, once for all configurations.
@@ -186,7 +204,7 @@ class _Call:
     def tuned(self) -> triton.Config | None:
         """None for a launch of no blocks."""
         tuner, started = self.tuner, time.monotonic()
-        first = self.plan(next(iter(self.configs.values())))
+        first = self.plan(next(iter(self.configs)))
         if 0 in first.grid:
             return None
         gpu = _cuda.Gpu(driver.active.get_current_device())

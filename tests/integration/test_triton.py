@@ -143,11 +143,12 @@ def test_ranges_stand_for_every_combination():
 @in_own_process
 def test_the_usual_keywords_keep_their_meaning():
     events = []
-    hooked = config(20000, Mode.IN_PLACE, pre_hook=lambda named: events.append(named["NS"]))
+    configs = [
+        config(ns, Mode.IN_PLACE, pre_hook=lambda named: events.append(named["NS"]))
+        for ns in (50000, 2000, 20000)
+    ]
     kernel = tuned(
-        config(50000, Mode.IN_PLACE),
-        config(2000, Mode.IN_PLACE),
-        hooked,
+        *configs,
         prune_configs_by={"early_config_prune": lambda configs, named, **_: configs[::2]},
         reset_to_zero=["y"],
         restore_value=["y"],
@@ -155,7 +156,7 @@ def test_the_usual_keywords_keep_their_meaning():
         rep=1,
         cache_results=True,
     )
-    assert (call(kernel) == ramp().values).all() and kernel.best_config is hooked
+    assert (call(kernel) == ramp().values).all() and kernel.best_config is configs[2]
     assert kernel.restore_value == ["y"]  # which torch.compile reads
     events.clear()
     assert (call(kernel) == 2 * ramp().values).all() and events == [20000]
@@ -167,6 +168,37 @@ def test_the_usual_keywords_keep_their_meaning():
     }
     call(tuned(**hooks))
     assert events == [("pre", False), ("post", None), ("pre", True)]
+
+
+@in_own_process
+def test_no_configuration_wins_on_the_work_of_anothers_hook():
+    def clear(name):
+        return lambda named: named[name].zero_()
+
+    def clear_if_slow(named):
+        if named["NS"] > 30000:
+            named["y"].zero_()
+
+    def fill(named):
+        named.get("y").values.fill(named["NS"] < 30000)
+
+    for hooks, winner, times in (
+        ((clear("y"), clear("y")), 1, 1),
+        ((clear("y"), None), 0, 1),
+        ((None, clear("y")), 0, 2),
+        ((clear("y"), clear("x")), 0, 1),
+        ((clear_if_slow, clear_if_slow), 0, 1),
+        ((fill, fill), 0, 1),
+    ):
+        configs = [
+            config(ns, Mode.IN_PLACE, pre_hook=hook) for ns, hook in zip((50000, 20000), hooks)
+        ]
+        kernel = tuned(*configs, options=gpu_tuned.Options(force=True))
+        with told() as texts:
+            for _ in range(2):
+                assert (call(kernel) == times * ramp().values).all()
+        assert kernel.best_config is configs[winner] and kernel.result["verified"]
+        assert ["pre_hook" in text for text in texts] == [True] * (1 - winner)
 
 
 @in_own_process
