@@ -15,7 +15,7 @@ from typing import Any
 import numpy
 
 from . import _wire
-from ._errors import BadRequest, NotStored, TimedOut, Unavailable
+from ._errors import BadRequest, NotStored, TimedOut
 from ._memory import Memory
 from ._progress import Progress
 from ._snapshot import snapshot_of
@@ -131,7 +131,7 @@ class Job:
         call = {"digest": self._digest, "device": self._device, "settled": not options.lookup_only}
         try:
             return _wire.call(self.socket, "Lookup", call, self._deadline).get("result")
-        except Unavailable:
+        except _wire.Silent:
             # A daemon that has not answered by the deadline may only be starting. It is still
             # handed the job, so that a later call finds a result.
             if options.lookup_only or time.monotonic() < self._deadline:

@@ -27,6 +27,10 @@ _MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
 _F_ADD_SEALS, _F_SEAL_SHRINK, _F_SEAL_GROW, _F_SEAL_WRITE = 1033, 2, 4, 8
 
 
+class Silent(Unavailable):
+    """A daemon is there, but has not answered."""
+
+
 class Snapshot(NamedTuple):
     """What Attach takes."""
 
@@ -167,7 +171,7 @@ def call(
             _send(link, {**message, **more}, fds, soon)
             return _last_reply(link, path, deadline, handover, on_reply)
         except socket.timeout:
-            raise Unavailable(f"the daemon at {path} does not answer") from None
+            raise Silent(f"the daemon at {path} does not answer") from None
         except OSError as error:
             raise Unavailable(
                 f"cannot reach a daemon at {path}: {error.strerror}. "
