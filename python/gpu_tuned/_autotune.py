@@ -16,7 +16,7 @@ from ._foreign import Foreign, Shape
 from ._job import Job, Options, Parcel
 from ._numba import NumbaKernel
 from ._progress import Progress
-from ._recall import Apology, Capturing, Result, recall
+from ._recall import Apology, Awaited, Capturing, NotYet, Result, recall
 from ._tune import Config, Expression, config_of, search_request
 from ._views import view_of
 
@@ -26,6 +26,12 @@ _DEFAULT_BLOCK = 256
 class _Choice(NamedTuple):
     shape: Shape
     config: Config | None
+    awaited: Awaited | None = None
+
+
+def _winner(result: Result, socket: str) -> _Choice:
+    config = config_of(result, socket, result["cached"])
+    return _Choice(Shape(config.grid, config.block, config.shared, config.carveout), config)
 
 
 def _kind(arg: Any) -> Any:
@@ -99,6 +105,8 @@ class AutotunedKernel:
         if not (choice := self._choices.get(key)):
             with self._lock:
                 choice = self._choose(key, {**self._request, "problem": problem}, args, stream)
+        elif choice.awaited and (result := choice.awaited.arrived()):
+            choice = self._choices[key] = _winner(result, choice.awaited.socket)
         self.config = choice.config
         if 0 not in choice.shape.grid:
             self._foreign.launch(choice.shape, plain, stream)
@@ -111,14 +119,11 @@ class AutotunedKernel:
         if 0 in request["problem"].values() and 0 in first().grid:
             return _Choice(first(), None)
         try:
-            config = self._tune(request, args, gpu, self._foreign.stream_handle(stream))
-            choice = _Choice(
-                Shape(config.grid, config.block, config.shared, config.carveout), config
-            )
+            choice = self._tune(request, args, gpu, self._foreign.stream_handle(stream))
         except (BadRequest, TuneWarning):
             raise
         except Exception as error:
-            choice = _Choice(first(), None)
+            choice = _Choice(first(), None, error.awaited if isinstance(error, NotYet) else None)
             self._apology.make(error)
             if isinstance(error, Capturing):
                 return choice
@@ -127,7 +132,7 @@ class AutotunedKernel:
 
     def _tune(
         self, request: dict[str, Any], args: tuple[Any, ...], gpu: _cuda.Gpu, stream: int
-    ) -> Config:
+    ) -> _Choice:
         foreign = self._foreign
         given = {index: arg.access for index, arg in enumerate(args) if isinstance(arg, InOut)}
         call = foreign.bind(unwrap(args))
@@ -143,8 +148,7 @@ class AutotunedKernel:
             return result
 
         name = (call.name(), request, given)
-        result, socket = recall(name, gpu, stream, self._options, measure)
-        return config_of(result, socket, result["cached"])
+        return _winner(*recall(name, gpu, stream, self._options, measure))
 
 
 def autotune(

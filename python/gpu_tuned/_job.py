@@ -123,14 +123,21 @@ class Job:
         self._deadline = math.inf if waits is None else time.monotonic() + waits
         self.looks_up = options.lookup_only or not (options.force or options.exhaustive)
 
+    def _look_up(self, settled: bool, deadline: float) -> dict[str, Any] | None:
+        call = {"digest": self._digest, "device": self._device, "settled": settled}
+        return _wire.call(self.socket, "Lookup", call, deadline).get("result")
+
+    def any_stored(self) -> dict[str, Any] | None:
+        """A partial result too, whatever the options. It hardly waits."""
+        return self._look_up(settled=False, deadline=time.monotonic())
+
     def stored(self) -> dict[str, Any] | None:
         """The result that the digest alone leads to, or None where it takes run() to tell."""
         options = self._options
         if not self.looks_up:
             return None
-        call = {"digest": self._digest, "device": self._device, "settled": not options.lookup_only}
         try:
-            return _wire.call(self.socket, "Lookup", call, self._deadline).get("result")
+            return self._look_up(not options.lookup_only, self._deadline)
         except _wire.Silent:
             # A daemon that has not answered by the deadline may only be starting. It is still
             # handed the job, so that a later call finds a result.

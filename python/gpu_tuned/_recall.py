@@ -11,6 +11,7 @@ import hashlib
 import json
 import os
 import tempfile
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_int
@@ -19,15 +20,44 @@ from typing import Any
 
 from . import _cuda, _wire
 from ._daemon import socket_or_private
-from ._errors import TuneError, Unavailable, warn
+from ._errors import NotStored, TimedOut, TuneError, Unavailable, warn
 from ._job import Job, Options
 
 Result = dict[str, Any]
+
+LOOK_AGAIN_S = 1.0
 
 
 class Capturing(TuneError):
     def __init__(self) -> None:
         super().__init__("a graph is being captured. Call it once before the capture")
+
+
+class Awaited:
+    """A result that a daemon may yet get, from a job that goes on or from another process."""
+
+    def __init__(self, job: Job, keep: Callable[[Result], None]) -> None:
+        self.socket, self._job, self._keep = job.socket, job, keep
+        self._asked = time.monotonic()
+
+    def arrived(self) -> Result | None:
+        """Cheap enough for every launch."""
+        if time.monotonic() < self._asked + LOOK_AGAIN_S:
+            return None
+        result = None
+        with contextlib.suppress(TuneError):
+            result = self._job.any_stored()
+        self._asked = time.monotonic()
+        if not result:
+            return None
+        self._keep(result)
+        return {**result, "cached": True}
+
+
+class NotYet(TuneError):
+    def __init__(self, cause: TuneError, awaited: Awaited) -> None:
+        super().__init__(f"{cause}. A later call takes the result, once there is one")
+        self.awaited = awaited
 
 
 def _note_path(digest: str, gpu: _cuda.Gpu) -> Path:
@@ -81,19 +111,25 @@ def recall(
             socket = socket_or_private(service if options.socket else None)
             job = Job(socket, digest, gpu.uuid, options)
             stored = job.stored()
+
+    def keep(result: Result) -> None:
+        settled = not result["disturbed"] and result["search"]["effort"] != "partial"
+        if settled and job.socket != service:
+            _write_note(note, result)
+
     if stored:
         result = {**stored, "cached": True}
     else:
         with gpu.entered():
             if _cuda.is_capturing(stream):
                 raise Capturing
-            result = measure(job)
-    if (
-        job.socket != service
-        and not result["disturbed"]
-        and result["search"]["effort"] != "partial"
-    ):
-        _write_note(note, result)
+            try:
+                result = measure(job)
+            except (NotStored, TimedOut, _wire.Silent) as error:
+                if isinstance(error, _wire.Silent) and options.timeout_s is None:
+                    raise  # It is stuck, and not merely late.
+                raise NotYet(error, Awaited(job, keep)) from None
+    keep(result)
     return result, job.socket
 
 
@@ -105,8 +141,8 @@ class Apology:
         self._made: set[bool] = set()
 
     def make(self, cause: Exception) -> None:
-        # A capture passes, and must not hide a lasting cause.
-        passing = isinstance(cause, Capturing)
+        # What passes must not hide a lasting cause.
+        passing = isinstance(cause, (Capturing, NotYet))
         if passing not in self._made:
             self._made.add(passing)
             why = cause if isinstance(cause, TuneError) else repr(cause)

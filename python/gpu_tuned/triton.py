@@ -21,7 +21,7 @@ from ._errors import BadRequest, TuneError, TuneWarning, warn
 from ._job import Job, Options
 from ._memory import Memory, Use
 from ._progress import Progress
-from ._recall import Apology, Capturing, Result, recall
+from ._recall import Apology, Awaited, Capturing, NotYet, Result, recall
 from ._triton_build import Builds, prepare
 from ._triton_launch import MISFITS, Launch, stable
 from ._triton_request import form_of, parcel_of
@@ -64,6 +64,10 @@ def _configs_of(given: Any) -> list[triton.Config]:
 
 def _label(config: triton.Config) -> str:
     return " ".join(f"{name}={value}" for name, value in stable(config.all_kwargs()).items())
+
+
+def _best(result: Result) -> str:
+    return str(result["best"]["parameters"]["image"])
 
 
 def _by_label(configs: Iterable[triton.Config]) -> dict[str, triton.Config]:
@@ -212,7 +216,7 @@ class _Call:
         measure = functools.partial(self.measure, gpu)
         tuner.result, _ = recall(self.name(first), gpu, stream, tuner.options, measure, prepare)
         tuner.bench_time = time.monotonic() - started
-        label = tuner.result["best"]["parameters"]["image"]
+        label = _best(tuner.result)
         if triton.knobs.autotuning.print:
             print(f"{tuner.title} at {self.sizes}: {label}, after {tuner.bench_time:.3f} s")
         return self.configs[label]
@@ -256,6 +260,7 @@ class Autotuner(triton.runtime.Autotuner):
         self._by_type = [name for name in self.arg_names if name not in constants]
         self._interpreted = triton.knobs.runtime.interpret
         self._keywords: dict[int, dict[str, Any]] = {}  # by the id() of a configuration in `cache`
+        self._awaited: dict[Any, tuple[Awaited, dict[str, triton.Config]]] = {}  # as is `cache`
         self._lock, self._apology = threading.RLock(), Apology(self.title)
 
     def check_names(self, configs: Iterable[triton.Config], kwargs: Iterable[str]) -> None:
@@ -277,6 +282,8 @@ class Autotuner(triton.runtime.Autotuner):
             *map(get, self._by_value),
             *[getattr(get(name), "dtype", None) for name in self._by_type],
         )
+        if self._awaited:
+            self._collect(key)
         if config := self.cache.get(key):
             try:
                 return self._launch(config, self._keywords[id(config)], args, kwargs)
@@ -284,6 +291,16 @@ class Autotuner(triton.runtime.Autotuner):
                 pass  # Triton has compiled it anew for these arguments, and it no longer fits.
         with self._lock:
             return self._run_new(key, args, kwargs)
+
+    def _keep(self, key: Any, config: triton.Config) -> None:
+        self._keywords[id(config)], self.cache[key] = config.all_kwargs(), config
+
+    def _collect(self, key: Any) -> None:
+        awaited, configs = self._awaited.get(key, (None, {}))
+        if awaited and (result := awaited.arrived()):
+            self._awaited.pop(key, None)
+            self.result = result
+            self._keep(key, configs[_best(result)])
 
     def _launch(
         self,
@@ -316,21 +333,22 @@ class Autotuner(triton.runtime.Autotuner):
             raise
         except Exception as error:
             lasting = not isinstance(error, Capturing)
+            if isinstance(error, NotYet):
+                self._awaited[key] = error.awaited, call.configs
             self._apology.make(error)
         choices = [winner] if winner else list(call.configs.values())
         if call.resets:
             self.pre_hook({**call.named, **choices[0].all_kwargs()}, reset_only=True)
         self.triton_keys.add(call.triton_key)
         for config in choices:
-            keywords = config.all_kwargs()
             try:
-                launched = self._launch(config, keywords, args, kwargs)
+                launched = self._launch(config, config.all_kwargs(), args, kwargs)
             except MISFITS:
                 if config is choices[-1]:
                     raise
                 continue
             if lasting:
-                self._keywords[id(config)], self.cache[key] = keywords, config
+                self._keep(key, config)
             break
         return launched
 

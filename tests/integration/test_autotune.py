@@ -13,11 +13,11 @@ from ctypes import c_uint64, c_void_p
 import numpy
 import pytest
 
-from harness import KERNELS, Mode, compile_kernel
+from harness import KERNELS, Mode, compile_kernel, wait_for
 from harness.python import Packed, Tensor, ask, capture, in_own_process, on_gpu, replay, run, told
 
 import gpu_tuned  # isort: skip
-from gpu_tuned import BadRequest, In, _cuda, _cupy, _ptx
+from gpu_tuned import BadRequest, In, _cuda, _cupy, _ptx, _recall, _wire
 
 N = 4096
 SAXPY = KERNELS.parents[1] / "kernels" / "examples" / "saxpy.cu"
@@ -223,6 +223,27 @@ def tunes_alone(cached):
 def test_no_service_is_needed(site):
     run(site, tunes_alone, False)
     run(site, tunes_alone, True)
+
+
+def takes_a_late_result():
+    waiting = tuned_saxpy(options=gpu_tuned.Options(lookup_only=True))
+    hasty = tuned_saxpy(options=gpu_tuned.Options(timeout_s=0))
+    for saxpy in waiting, hasty:
+        with told() as texts:
+            assert is_right(saxpy) and saxpy.config is None
+        assert len(texts) == 1 and "A later call" in texts[0], texts
+
+    call, _wire.call, _recall.LOOK_AGAIN_S = _wire.call, None, 3600
+    assert is_right(hasty) and hasty.config is None
+    _wire.call, _recall.LOOK_AGAIN_S = call, 0
+    for saxpy in waiting, hasty:
+        wait_for(lambda saxpy=saxpy: is_right(saxpy) and saxpy.config, "a result")
+        assert saxpy.kernel.kernel.shape == (N // 128, 128)
+
+
+def test_a_later_call_takes_the_result_that_the_first_did_not_wait_for(site, daemon):
+    run(site, takes_a_late_result, socket=daemon.socket)
+    run(site, takes_a_late_result)
 
 
 def tunes_as_on_conda():

@@ -12,7 +12,7 @@ from ctypes import byref, c_void_p
 import numpy
 import pytest
 
-from harness import Mode
+from harness import Mode, wait_for
 from harness.python import Tensor, ask, capture, in_own_process, on_gpu, replay, run, told
 
 triton = pytest.importorskip("triton")
@@ -290,6 +290,25 @@ def test_without_a_service_a_private_daemon_tunes_and_a_second_process_needs_non
     note.write_text("{")
     run(site, first_call, "stored")
     assert json.loads(note.read_text())["verified"]
+
+
+def takes_a_late_result():
+    waiting = tuned(options=gpu_tuned.Options(lookup_only=True))
+    hasty = tuned(options=gpu_tuned.Options(timeout_s=0))
+    for kernel in waiting, hasty:
+        with told() as texts:
+            assert is_right(call(kernel)) and kernel.best_config is kernel.configs[0]
+        assert len(texts) == 1 and "A later call" in texts[0], texts
+    y, x = ramp(), ramp()
+    for kernel in waiting, hasty:
+        kernel.builds = None  # It only looks up.
+        wait_for(lambda kernel=kernel: is_right(call(kernel, y, x)) and kernel.result, "a result")
+        assert kernel.best_config is kernel.configs[1]
+
+
+def test_a_later_call_takes_the_result_that_the_first_did_not_wait_for(site):
+    run(site, takes_a_late_result)
+    run(site, first_call, "noted")
 
 
 def falls_back(cause):
