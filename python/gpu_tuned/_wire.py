@@ -175,5 +175,6 @@ def call(
         except OSError as error:
             raise Unavailable(
                 f"cannot reach a daemon at {path}: {error.strerror}. "
-                "Start it with `systemctl start gpu-tuned.socket`, or set GPU_TUNED_SOCKET."
+                "Start the service with `systemctl start gpu-tuned.socket`. Without one, keep "
+                "`tunectl --local serve` running, and set GPU_TUNED_SOCKET to the path it prints."
             ) from None

@@ -129,8 +129,9 @@ def test_a_lone_value_is_a_list_of_one_and_a_file_name_is_not_source(daemon):
 
 @pytest.mark.parametrize("full", [False, True])
 def test_a_missing_or_stuck_daemon_is_unavailable(site, full):
-    with pytest.raises(gpu_tuned.Unavailable, match="cannot reach"):
-        tune_saxpy(site.path / "absent")
+    for timeout_s in None, 0:
+        with pytest.raises(gpu_tuned.Unavailable, match=r"cannot reach.*tunectl --local serve"):
+            tune_saxpy(site.path / "absent", timeout_s=timeout_s)
     with impostor(site.path / "stuck", full=full) as path:
         with pytest.raises(gpu_tuned.Unavailable, match="does not answer"):
             tune_saxpy(path)
