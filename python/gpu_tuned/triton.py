@@ -9,18 +9,19 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from difflib import get_close_matches
 from typing import Any
 
 import triton
 from triton.runtime import driver
 from triton.runtime.errors import OutOfResources
 
-from . import _cuda
+from . import _cuda, _triton_hooks
 from ._errors import BadRequest, TuneError, TuneWarning, warn
 from ._job import Job, Options
 from ._memory import Memory, Use
 from ._progress import Progress
-from ._recall import Apology, Capturing, Result, recall
+from ._recall import Apology, Awaited, Capturing, NotYet, Result, recall
 from ._triton_build import Builds, prepare
 from ._triton_launch import MISFITS, Launch, stable
 from ._triton_request import form_of, parcel_of
@@ -65,12 +66,25 @@ def _label(config: triton.Config) -> str:
     return " ".join(f"{name}={value}" for name, value in stable(config.all_kwargs()).items())
 
 
+def _best(result: Result) -> str:
+    return str(result["best"]["parameters"]["image"])
+
+
 def _by_label(configs: Iterable[triton.Config]) -> dict[str, triton.Config]:
     """Of those that differ only in their hooks, the first stays."""
     labelled: dict[str, triton.Config] = {}
     for config in configs:
         labelled.setdefault(_label(config), config)
     return labelled
+
+
+def _is_capturing() -> bool:
+    device = driver.active.get_current_device()
+    try:
+        with _cuda.Gpu(device).entered():
+            return _cuda.is_capturing(driver.active.get_current_stream(device))
+    except TuneError:  # Triton has other back ends than CUDA.
+        return False
 
 
 class _Call:
@@ -80,6 +94,10 @@ class _Call:
         self.tuner, self.args, self.keywords = tuner, args, keywords
         self.named = {**dict(zip(tuner.arg_names, args)), **keywords}
         self.sizes = {name: self.named[name] for name in tuner.keys if name in self.named}
+        # Triton's key has no GPU and no constants. Only where it would tune may tensors be reset.
+        types = [getattr(self.named.get(name), "dtype", None) for name in tuner.arg_names]
+        self.triton_key = (*self.sizes.items(), *types)
+        self.resets = self.triton_key not in tuner.triton_keys and not _is_capturing()
         tuner.nargs = dict(zip(tuner.arg_names, args))
         try:
             self.configs = _by_label(tuner.prune_configs(keywords))
@@ -87,14 +105,20 @@ class _Call:
             tuner.nargs = None
         if not self.configs:
             raise BadRequest("prune_configs_by leaves no configuration")
+        tuner.check_names(self.configs.values(), keywords)
         for config in self.configs.values():
             if twice := ", ".join(config.all_kwargs().keys() & self.named.keys()):
                 raise BadRequest(f"{twice}: given by the call, and by the configurations too")
+        self._hook_inputs: dict[str, object] = {}  # of those that are planned
 
-    def plan(self, config: triton.Config) -> Launch:
-        if config.pre_hook:
-            config.pre_hook({**self.named, **config.all_kwargs()})
-        keywords = {**self.keywords, **config.all_kwargs()}
+    def rivals(self) -> list[str]:
+        """Those with the same hook as the first."""
+        hooks = [_triton_hooks.identity(config.pre_hook) for config in self.configs.values()]
+        return [label for label, hook in zip(self.configs, hooks) if hook == hooks[0]]
+
+    def plan(self, label: str) -> Launch:
+        self._hook_inputs[label] = _triton_hooks.run(self.configs[label], self.named)
+        keywords = {**self.keywords, **self.configs[label].all_kwargs()}
         grid = keywords.pop("grid")
         keywords.pop("warmup", None)
         return Launch(self.tuner.fn, self.args, keywords, grid, driver.active.get_current_device())
@@ -105,7 +129,8 @@ class _Call:
         return (
             ("triton", triton.__version__, triton._C.libtriton.get_cache_invalidating_env_vars()),
             (first.code, first.grid, stable(self.sizes), memory.outline()),
-            (list(self.configs), self.tuner.fields),
+            [(label, bool(self.configs[label].pre_hook)) for label in self.rivals()],
+            self.tuner.fields,
         )
 
     def _runnable(
@@ -130,19 +155,33 @@ class _Call:
             )
         return alike
 
+    def _hooked_alike(self, launches: dict[str, Launch]) -> dict[str, Launch]:
+        inputs = self._hook_inputs
+        wanted = inputs[next(iter(launches))]
+        others = [each for each in self.configs if each not in inputs]
+        if others := others + [each for each in launches if inputs[each] != wanted]:
+            warn(
+                f"{self.tuner.title}: {len(others)} configurations cannot be checked against the "
+                f"first, as their pre_hook may prepare the tensors differently, and are left out, "
+                f"such as {others[0]}. Give all the same pre_hook, which treats the tensors alike"
+            )
+        return {label: each for label, each in launches.items() if label not in others}
+
     def measure(self, gpu: _cuda.Gpu, job: Job) -> Result:
         tuner, options = self.tuner, self.tuner.options
-        launches = {label: self.plan(config) for label, config in self.configs.items()}
+        launches = {label: self.plan(label) for label in self.rivals()}
         with Progress(tuner.title) as progress, ThreadPoolExecutor(1) as thread:
             compiled = tuner.builds.complete(launches.values(), progress)
-            launches = self._runnable(launches, gpu, compiled)
+            launches = self._hooked_alike(self._runnable(launches, gpu, compiled))
             label, first = next(iter(launches.items()))
             if compiled:
                 # Triton builds its launcher with a C compiler, once for all configurations.
                 thread.submit(driver.active.launcher_cls, first.kernel.src, first.kernel.metadata)
             parcel = parcel_of(launches, self.sizes, tuner.fields)
             named = {**self.named, **self.configs[label].all_kwargs()}
-            tuner.pre_hook(named)
+            if self.resets:
+                # Triton's own hook would also copy the tensors of restore_value.
+                tuner.pre_hook(named, reset_only=not tuner.user_defined_pre_hook)
             try:
                 # Images have no order that a search could learn from.
                 result = job.run(parcel, progress, summary=False, exhaustive=not options.budget)
@@ -151,7 +190,8 @@ class _Call:
                     raise
                 raise TuneError(f"the daemon cannot take it: {error}") from None
             finally:
-                tuner.post_hook(named, exception=None)
+                if self.resets:
+                    tuner.post_hook(named, exception=None)
         self._tell(result, label)
         return result
 
@@ -168,7 +208,7 @@ class _Call:
     def tuned(self) -> triton.Config | None:
         """None for a launch of no blocks."""
         tuner, started = self.tuner, time.monotonic()
-        first = self.plan(next(iter(self.configs.values())))
+        first = self.plan(next(iter(self.configs)))
         if 0 in first.grid:
             return None
         gpu = _cuda.Gpu(driver.active.get_current_device())
@@ -176,7 +216,7 @@ class _Call:
         measure = functools.partial(self.measure, gpu)
         tuner.result, _ = recall(self.name(first), gpu, stream, tuner.options, measure, prepare)
         tuner.bench_time = time.monotonic() - started
-        label = tuner.result["best"]["parameters"]["image"]
+        label = _best(tuner.result)
         if triton.knobs.autotuning.print:
             print(f"{tuner.title} at {self.sizes}: {label}, after {tuner.bench_time:.3f} s")
         return self.configs[label]
@@ -192,45 +232,75 @@ class Autotuner(triton.runtime.Autotuner):
         key: Sequence[str],
         fields: Mapping[str, Any],
         options: Options,
+        restore_value: Sequence[str] | None,
         **usual: Any,
     ) -> None:
         if not isinstance(fn, triton.KernelInterface):
             raise BadRequest(f"a {type(fn).__name__} is no Triton kernel: put @triton.jit below")
         if isinstance(key, str) or not isinstance(key, Iterable):
             raise BadRequest(f"key is a list of the arguments' names, not {key!r}")
-        super().__init__(fn, fn.arg_names, _configs_of(configs), list(key), **usual)
+        configs = _configs_of(configs)
+        super().__init__(fn, fn.arg_names, configs, list(key), restore_value=None, **usual)
+        # For torch.compile, which reads this and tunes by itself. Triton's hooks would copy them.
+        self.restore_value = list(restore_value or ())
         self.title, self.fields, self.options = self.base_fn.__name__, fields, options
         self.result: Result | None = None
         self.builds = Builds()
-        if unknown := [name for name in self.reset_to_zero if name not in self.arg_names]:
-            raise BadRequest(f"reset_to_zero: {self.title} has no argument {unknown[0]}")
+        self.triton_keys: set[Any] = set()  # of the calls so far
+        for keyword in "reset_to_zero", "restore_value":
+            if unknown := [name for name in getattr(self, keyword) if name not in self.arg_names]:
+                raise BadRequest(f"{keyword}: {self.title} has no argument {unknown[0]}")
 
         while hasattr(fn, "values"):
             fn = fn.fn
+        self._innermost = fn
         # Another constant is other code, which nothing has checked.
         constants = [each.name for each in getattr(fn, "params", ()) if each.is_constexpr]
         self._by_value = [name for name in self.arg_names if name in (*self.keys, *constants)]
         self._by_type = [name for name in self.arg_names if name not in constants]
         self._interpreted = triton.knobs.runtime.interpret
         self._keywords: dict[int, dict[str, Any]] = {}  # by the id() of a configuration in `cache`
+        self._awaited: dict[Any, tuple[Awaited, dict[str, triton.Config]]] = {}  # as is `cache`
         self._lock, self._apology = threading.RLock(), Apology(self.title)
+
+    def check_names(self, configs: Iterable[triton.Config], kwargs: Iterable[str]) -> None:
+        if not isinstance(self._innermost, triton.JITFunction):
+            return
+        *_, backend, _ = self._innermost.device_caches[driver.active.get_current_device()]
+        known = {*self.arg_names, *vars(backend.parse_options({})), "grid", "warmup"}
+        for name in itertools.chain(kwargs, *(config.kwargs for config in configs)):
+            if name not in known:
+                near = "".join(f". Try {each}" for each in get_close_matches(name, known, 1))
+                raise BadRequest(f"{name} is no argument of {self.title}, nor an option{near}")
 
     def run(self, *args: Any, **kwargs: Any) -> Any:
         if len(self.configs) == 1 or self._interpreted:
-            return self._launch(self.configs[0], self.configs[0].all_kwargs(), args, kwargs)
+            return self._launch_first(args, kwargs)
         get = dict(zip(self.arg_names, args), **kwargs).get
         key = (
             driver.active.get_current_device(),
             *map(get, self._by_value),
             *[getattr(get(name), "dtype", None) for name in self._by_type],
         )
+        if self._awaited:
+            self._collect(key)
         if config := self.cache.get(key):
             try:
                 return self._launch(config, self._keywords[id(config)], args, kwargs)
             except OutOfResources:
                 pass  # Triton has compiled it anew for these arguments, and it no longer fits.
         with self._lock:
-            return self._run_first(key, args, kwargs)
+            return self._run_new(key, args, kwargs)
+
+    def _keep(self, key: Any, config: triton.Config) -> None:
+        self._keywords[id(config)], self.cache[key] = config.all_kwargs(), config
+
+    def _collect(self, key: Any) -> None:
+        awaited, configs = self._awaited.get(key, (None, {}))
+        if awaited and (result := awaited.arrived()):
+            self._awaited.pop(key, None)
+            self.result = result
+            self._keep(key, configs[_best(result)])
 
     def _launch(
         self,
@@ -244,9 +314,16 @@ class Autotuner(triton.runtime.Autotuner):
             config.pre_hook({**dict(zip(self.arg_names, args)), **kwargs, **keywords})
         return self.fn.run(*args, **kwargs, **keywords)
 
-    def _run_first(self, key: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if kwargs.get("warmup"):  # Its tensors may be mere types.
+    def _launch_first(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
             return self._launch(self.configs[0], self.configs[0].all_kwargs(), args, kwargs)
+        except (KeyError, TypeError):
+            self.check_names(self.configs[:1], kwargs)
+            raise
+
+    def _run_new(self, key: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if kwargs.get("warmup"):  # Its tensors may be mere types.
+            return self._launch_first(args, kwargs)
         call = _Call(self, args, kwargs)
         winner, lasting = None, True
         try:
@@ -256,19 +333,22 @@ class Autotuner(triton.runtime.Autotuner):
             raise
         except Exception as error:
             lasting = not isinstance(error, Capturing)
+            if isinstance(error, NotYet):
+                self._awaited[key] = error.awaited, call.configs
             self._apology.make(error)
         choices = [winner] if winner else list(call.configs.values())
-        self.pre_hook({**call.named, **choices[0].all_kwargs()}, reset_only=True)
+        if call.resets:
+            self.pre_hook({**call.named, **choices[0].all_kwargs()}, reset_only=True)
+        self.triton_keys.add(call.triton_key)
         for config in choices:
-            keywords = config.all_kwargs()
             try:
-                launched = self._launch(config, keywords, args, kwargs)
+                launched = self._launch(config, config.all_kwargs(), args, kwargs)
             except MISFITS:
                 if config is choices[-1]:
                     raise
                 continue
             if lasting:
-                self._keywords[id(config)], self.cache[key] = keywords, config
+                self._keep(key, config)
             break
         return launched
 
@@ -294,7 +374,8 @@ def autotune(
 
     `configs` may be ranges: {"BLOCK": [128, 256], "num_stages": range(2, 5)}. The first
     configuration's output is the reference. `verify` is as in a request. The daemon times copies of
-    the tensors, so `restore_value`, `warmup`, `rep`, `do_bench` and `cache_results` have no effect.
+    the tensors, so `warmup`, `rep`, `do_bench` and `cache_results` have no effect, and only
+    torch.compile needs `restore_value`.
     """
     # Triton flushes L2 before each timed launch, unless it times a graph.
     fields = {"verify": verify, "measure": {"cache": "warm" if use_cuda_graph else "cold"}}
@@ -306,7 +387,7 @@ def autotune(
         options=options or Options(),
         prune_configs_by=prune_configs_by,
         reset_to_zero=reset_to_zero,
-        restore_value=None,
+        restore_value=restore_value,
         pre_hook=pre_hook,
         post_hook=post_hook,
     )

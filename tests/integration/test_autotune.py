@@ -4,6 +4,8 @@ tests/gpu/test_frameworks.py runs the real ones.
 """
 
 import ctypes
+import fcntl
+import os
 import sys
 import types
 from ctypes import c_uint64, c_void_p
@@ -11,11 +13,11 @@ from ctypes import c_uint64, c_void_p
 import numpy
 import pytest
 
-from harness import KERNELS, Mode, compile_kernel
+from harness import KERNELS, Mode, compile_kernel, wait_for
 from harness.python import Packed, Tensor, ask, capture, in_own_process, on_gpu, replay, run, told
 
 import gpu_tuned  # isort: skip
-from gpu_tuned import BadRequest, In, _cuda, _ptx
+from gpu_tuned import BadRequest, In, _cuda, _cupy, _ptx, _recall, _wire
 
 N = 4096
 SAXPY = KERNELS.parents[1] / "kernels" / "examples" / "saxpy.cu"
@@ -56,6 +58,27 @@ class RawKernel:
 
     def __call__(self, grid, block, args, shared_mem, stream):
         self.kernel.launch(grid, block, shared_mem, stream and stream.ptr, args)
+
+
+class SourceKernel(RawKernel):
+    """What cupy.RawKernel() gives, with CuPy's compiler."""
+
+    backend = "nvrtc"
+
+    def __init__(self, source, name):
+        super().__init__(source, name, "cubin")
+        self.code, stub = source.read_text(), types.SimpleNamespace
+        cubin = self.file_path.read_bytes()[:-1]  # as CuPy's getCUBIN leaves it
+        sys.modules["cupy._core.core"] = stub(assemble_cupy_compiler_options=tuple)
+        sys.modules["cupy.cuda.compiler"] = stub(
+            _is_cudadevrt_needed=bool,
+            _get_arch_for_options_for_nvrtc=lambda: ("-arch=sm_90", "cubin"),
+            _NVRTCProgram=lambda *_, **__: stub(compile=lambda _: (cubin, None), ptr=0),
+            nvrtc=stub(getPTX=lambda _: compile_kernel(source, "ptx").read_bytes()),
+        )
+
+    def __getstate__(self):
+        return {"jitify": False, "translate_cucomplex": False, "name_expressions": None}
 
 
 class Dispatcher:
@@ -123,6 +146,22 @@ def test_a_cupy_kernel_follows_its_arguments():
 
 
 @in_own_process
+def test_a_cupy_kernel_from_source_reaches_the_daemon_whole():
+    kernel = SourceKernel(SAXPY, "saxpy")
+    saxpy = gpu_tuned.autotune(kernel, n=lambda y, x, a, n: n)
+    assert is_right(saxpy) and saxpy.config.verified
+    assert _cupy._compile(kernel)[0] == kernel.file_path.read_bytes()
+
+
+@in_own_process
+def test_an_integer_of_any_wider_type_is_cut_to_its_parameter():
+    for kind in int, numpy.int64, numpy.uint64:
+        saxpy = tuned_saxpy(options=gpu_tuned.Options(force=True))
+        assert is_right(saxpy, kind(N))
+        assert stored(saxpy.config)["args"][3] == {"name": "arg3", "type": "u32", "value": N}
+
+
+@in_own_process
 def test_without_ptx_the_caller_says_what_is_only_read():
     saxpy, y, a, n = tuned_saxpy("cubin"), ramp(), numpy.float32(2), numpy.int32(N)
     saxpy(y, In(ramp()), a, n)
@@ -184,6 +223,39 @@ def tunes_alone(cached):
 def test_no_service_is_needed(site):
     run(site, tunes_alone, False)
     run(site, tunes_alone, True)
+
+
+def takes_a_late_result():
+    waiting = tuned_saxpy(options=gpu_tuned.Options(lookup_only=True))
+    hasty = tuned_saxpy(options=gpu_tuned.Options(timeout_s=0))
+    for saxpy in waiting, hasty:
+        with told() as texts:
+            assert is_right(saxpy) and saxpy.config is None
+        assert len(texts) == 1 and "A later call" in texts[0], texts
+
+    call, _wire.call, _recall.LOOK_AGAIN_S = _wire.call, None, 3600
+    assert is_right(hasty) and hasty.config is None
+    _wire.call, _recall.LOOK_AGAIN_S = call, 0
+    for saxpy in waiting, hasty:
+        wait_for(lambda saxpy=saxpy: is_right(saxpy) and saxpy.config, "a result")
+        assert saxpy.kernel.kernel.shape == (N // 128, 128)
+
+
+def test_a_later_call_takes_the_result_that_the_first_did_not_wait_for(site, daemon):
+    run(site, takes_a_late_result, socket=daemon.socket)
+    run(site, takes_a_late_result)
+
+
+def tunes_as_on_conda():
+    for module in os, fcntl:
+        for name in dir(module):
+            if name.startswith(("memfd_", "MFD_", "F_SEAL_", "F_ADD_SEALS")):
+                delattr(module, name)
+    tunes_alone("False")
+
+
+def test_a_python_without_memfd_create_tunes(site):
+    run(site, tunes_as_on_conda)
 
 
 @in_own_process

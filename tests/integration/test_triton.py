@@ -12,7 +12,7 @@ from ctypes import byref, c_void_p
 import numpy
 import pytest
 
-from harness import Mode
+from harness import Mode, wait_for
 from harness.python import Tensor, ask, capture, in_own_process, on_gpu, replay, run, told
 
 triton = pytest.importorskip("triton")
@@ -143,11 +143,12 @@ def test_ranges_stand_for_every_combination():
 @in_own_process
 def test_the_usual_keywords_keep_their_meaning():
     events = []
-    hooked = config(20000, Mode.IN_PLACE, pre_hook=lambda named: events.append(named["NS"]))
+    configs = [
+        config(ns, Mode.IN_PLACE, pre_hook=lambda named: events.append(named["NS"]))
+        for ns in (50000, 2000, 20000)
+    ]
     kernel = tuned(
-        config(50000, Mode.IN_PLACE),
-        config(2000, Mode.IN_PLACE),
-        hooked,
+        *configs,
         prune_configs_by={"early_config_prune": lambda configs, named, **_: configs[::2]},
         reset_to_zero=["y"],
         restore_value=["y"],
@@ -155,7 +156,8 @@ def test_the_usual_keywords_keep_their_meaning():
         rep=1,
         cache_results=True,
     )
-    assert (call(kernel) == ramp().values).all() and kernel.best_config is hooked
+    assert (call(kernel) == ramp().values).all() and kernel.best_config is configs[2]
+    assert kernel.restore_value == ["y"]  # which torch.compile reads
     events.clear()
     assert (call(kernel) == 2 * ramp().values).all() and events == [20000]
 
@@ -166,6 +168,56 @@ def test_the_usual_keywords_keep_their_meaning():
     }
     call(tuned(**hooks))
     assert events == [("pre", False), ("post", None), ("pre", True)]
+
+
+@in_own_process
+def test_no_configuration_wins_on_the_work_of_anothers_hook():
+    def clear(name):
+        return lambda named: named[name].zero_()
+
+    def clear_if_slow(named):
+        if named["NS"] > 30000:
+            named["y"].zero_()
+
+    def fill(named):
+        named.get("y").values.fill(named["NS"] < 30000)
+
+    for hooks, winner, times in (
+        ((clear("y"), clear("y")), 1, 1),
+        ((clear("y"), None), 0, 1),
+        ((None, clear("y")), 0, 2),
+        ((clear("y"), clear("x")), 0, 1),
+        ((clear_if_slow, clear_if_slow), 0, 1),
+        ((fill, fill), 0, 1),
+    ):
+        configs = [
+            config(ns, Mode.IN_PLACE, pre_hook=hook) for ns, hook in zip((50000, 20000), hooks)
+        ]
+        kernel = tuned(*configs, options=gpu_tuned.Options(force=True))
+        with told() as texts:
+            for _ in range(2):
+                assert (call(kernel) == times * ramp().values).all()
+        assert kernel.best_config is configs[winner] and kernel.result["verified"]
+        assert ["pre_hook" in text for text in texts] == [True] * (1 - winner)
+
+
+@in_own_process
+def test_tensors_are_reset_only_where_triton_would_tune():
+    driver, y, x = Driver(), ramp(), ramp()
+    ranges = {"BLOCK": [256, 512], "MODE": int(Mode.IN_PLACE)}
+    for cached in False, True:
+        kernel = autotune(ranges, ["n"], reset_to_zero=["y"])(affine)
+        for times, ns in enumerate((30000, 30000, 40000), 1):
+            assert (call(kernel, y, x, NS=ns) == times * x.values).all()
+            assert kernel.result["cached"] == cached
+
+    y.zero_ = None
+    for n, warned in (N, 0), (N // 2, 1):
+        kernel = autotune(ranges, ["n"], reset_to_zero=["y"])(affine)
+        with told() as texts, capture() as graph:
+            driver.stream = graph.stream
+            call(kernel, y, x, n, NS=30000)
+        assert len(texts) == warned
 
 
 @in_own_process
@@ -240,6 +292,25 @@ def test_without_a_service_a_private_daemon_tunes_and_a_second_process_needs_non
     assert json.loads(note.read_text())["verified"]
 
 
+def takes_a_late_result():
+    waiting = tuned(options=gpu_tuned.Options(lookup_only=True))
+    hasty = tuned(options=gpu_tuned.Options(timeout_s=0))
+    for kernel in waiting, hasty:
+        with told() as texts:
+            assert is_right(call(kernel)) and kernel.best_config is kernel.configs[0]
+        assert len(texts) == 1 and "A later call" in texts[0], texts
+    y, x = ramp(), ramp()
+    for kernel in waiting, hasty:
+        kernel.builds = None  # It only looks up.
+        wait_for(lambda kernel=kernel: is_right(call(kernel, y, x)) and kernel.result, "a result")
+        assert kernel.best_config is kernel.configs[1]
+
+
+def test_a_later_call_takes_the_result_that_the_first_did_not_wait_for(site):
+    run(site, takes_a_late_result)
+    run(site, first_call, "noted")
+
+
 def falls_back(cause):
     kernel = tuned(config(2000, block=2048), config(50000), config(20000))
     with told() as texts:
@@ -304,12 +375,17 @@ def test_an_empty_launch_and_a_warmup_tune_nothing():
 def test_wrong_input_is_named():
     host = Tensor(numpy.zeros(N, numpy.float32), "cpu")
     stray = Tensor(numpy.zeros(N, numpy.float32))
+    misspelt = triton.Config({**config(20000).kwargs, "num_warp": 4})
     for cause, attempt in {
+        "num_warp is no argument of affine": lambda: call(tuned(config(50000), misspelt)),
+        "Try num_warps": lambda: call(tuned(misspelt)),
+        "dbug .* Try debug": lambda: call(tuned(), dbug=True),
         "holds a dict": lambda: tuned({"BLOCK": 256}),
         "0 configurations": lambda: autotune({"BLOCK": []}, ["n"])(affine),
         "key is a list": lambda: tuned(key="n"),
         "put @triton.jit": lambda: autotune([], [])(call),
         "no argument z": lambda: tuned(reset_to_zero=["z"]),
+        "restore_value: affine has no": lambda: tuned(restore_value=["z"]),
         "BLOCK: given by the call": lambda: call(tuned(), BLOCK=64),
         "x is a CPU tensor": lambda: call(tuned(), x=host),
         "x does not lie in the memory of a GPU": lambda: call(tuned(), x=stray),
