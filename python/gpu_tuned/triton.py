@@ -129,8 +129,8 @@ class _Call:
         return (
             ("triton", triton.__version__, triton._C.libtriton.get_cache_invalidating_env_vars()),
             (first.code, first.grid, stable(self.sizes), memory.outline()),
-            [(label, bool(self.configs[label].pre_hook)) for label in self.rivals()],
-            self.tuner.fields,
+            [(label, bool(config.pre_hook)) for label, config in self.configs.items()],
+            (self.rivals(), self.tuner.fields),
         )
 
     def _runnable(
