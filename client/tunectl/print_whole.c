@@ -94,7 +94,9 @@ void print_result_sizes(const struct result *result) {
                 size_box_format(&sizes.axes, &range->box, &text);
                 table_text(&table, i ? "  or else" : buffer_text(&text));
                 table_take(&table, format_winner(winner));
-                table_text(&table, winner->when ? winner->when->text : NULL);
+                buffer_clear(&text);
+                size_range_format_where(&sizes, range, i, &text);
+                table_text(&table, text.data);
                 buffer_clear(&text);
             }
         table_print(&table);

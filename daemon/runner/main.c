@@ -156,11 +156,13 @@ static bool report_range(struct runner *runner, const struct podium *podium) {
         parse_at, bench_at, runner, &runner->tuner, front_host_open(&host, &runner->front, NULL),
         contest};
     contest->parameter_count = runner->order.request->parameter_count;
+    contest->sm_count = runner->order.sm_count;
     grid_create(&grid, &runner->order.request->axes);
     bool done = course_run(&visitor, &grid);
     if (done) {
         chart_warn(contest, &runner->tuner);
         report_search(result, &runner->tuner, podium);
+        chart_disqualify(contest, runner->order.request, result);
         result->sizes =
             chart_describe(contest, &grid, &runner->plan, &runner->shipment, result->has_image);
         done = result_table(result, &table, &runner->error) &&

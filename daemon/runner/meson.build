@@ -2,7 +2,7 @@
 tune_lib = static_library(
   'tuning',
   'bench/batches.c', 'bench/layout.c', 'bench/scenes_bench.c',
-  'sizes/contest.c', 'sizes/grid.c',
+  'sizes/contest.c', 'sizes/forecast.c', 'sizes/grid.c', 'sizes/members.c', 'sizes/ranking.c',
   'tune/baseline.c', 'tune/explore.c', 'tune/finals.c',
   'tune/ledger.c', 'tune/limits.c', 'tune/quiet.c',
   'tune/ladder.c', 'tune/sample.c', 'tune/score.c', 'tune/screen.c', 'tune/stats.c',

@@ -27,6 +27,10 @@ const struct expr *launch_rule_evaluate(const struct launch_rule *rule, const in
     return failed ? failed : evaluate_all(&rule->repeat, 1, values, &launch->repeat, error);
 }
 
+int64_t launch_blocks(const struct launch *launch) {
+    return launch->grid[0] * launch->grid[1] * launch->grid[2];
+}
+
 int64_t launch_threads(const struct launch *launch) {
     return launch->block[0] * launch->block[1] * launch->block[2];
 }

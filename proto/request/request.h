@@ -245,6 +245,7 @@ bool launch_check_cluster(const int64_t cluster[3], const int64_t grid[3], struc
 // The shape, and the shared memory too. Each value then fits an int.
 bool launch_is_possible(const struct launch *launch, struct error *error);
 int64_t launch_threads(const struct launch *launch); // in a block
+int64_t launch_blocks(const struct launch *launch);  // of one that is possible
 // "256", or "16x16x1 (256 threads)".
 struct block_name {
     char text[96];

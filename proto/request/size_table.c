@@ -111,12 +111,15 @@ static bool parse_size_range(struct parser *parser, const struct field *field,
     if (!field_limit(parser, &winners, SIZE_TABLE_MAX_CHOICES))
         return false;
     range->winner_count = json_array_size(winners.json);
+    struct field limits = field_member(field, "most_blocks");
     for (size_t i = 0; i < range->winner_count; i++) {
-        struct field item = field_item(&winners, i);
-        if (!parse_position(parser, &item, table, &range->winners[i]))
+        struct field item = field_item(&winners, i), limit = field_item(&limits, i);
+        if (!parse_position(parser, &item, table, &range->winners[i]) ||
+            !field_integer(parser, &limit, 0, INT32_MAX, &range->most_blocks[i]))
             return false;
     }
-    return true;
+    return !limits.json || json_array_size(limits.json) == range->winner_count ||
+           field_failure(parser, &limits, "it needs a number for each of the range's winners");
 }
 
 static bool parse_table(struct parser *parser, const struct field *root, struct size_table *table) {
@@ -204,14 +207,26 @@ bool size_winner_allows(const struct size_winner *winner, const struct size *siz
            (expr_evaluate(winner->when, size->values, &value, &ignored) && value.integer);
 }
 
-static bool launches_at(const struct size_winner *winner, const struct size *size,
-                        struct launch *launches) {
+bool size_winner_launches(const struct size_winner *winner, const struct size *size,
+                          struct launch launches[REQUEST_MAX_STEPS]) {
     struct error ignored;
+    if (!size_winner_allows(winner, size))
+        return false;
     for (size_t i = 0; i < winner->step_count; i++)
         if (launch_rule_evaluate(&winner->steps[i].launch, size->values, &launches[i], &ignored) ||
             !launch_is_possible(&launches[i], &ignored))
             return false;
     return true;
+}
+
+void size_range_format_where(const struct size_table *table, const struct size_range *range,
+                             size_t place, struct buffer *text) {
+    const struct expr *when = table->winners[range->winners[place]].when;
+    if (range->most_blocks[place])
+        buffer_printf(text, "up to %" PRId64 " blocks%s", range->most_blocks[place],
+                      when ? ", and " : "");
+    if (when)
+        buffer_printf(text, "%s", when->text);
 }
 
 bool size_table_choose(const struct size_table *table, const struct size *size,
@@ -220,8 +235,9 @@ bool size_table_choose(const struct size_table *table, const struct size *size,
         const struct size_range *range = choice->range = &table->ranges[r];
         for (size_t i = 0; i < range->winner_count && size_box_holds(&range->box, size); i++) {
             choice->winner = &table->winners[range->winners[i]];
-            if (size_winner_allows(choice->winner, size) &&
-                launches_at(choice->winner, size, choice->launches))
+            if (size_winner_launches(choice->winner, size, choice->launches) &&
+                (!range->most_blocks[i] ||
+                 launch_blocks(choice->launches) <= range->most_blocks[i]))
                 return true;
         }
     }

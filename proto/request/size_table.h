@@ -7,7 +7,7 @@
 
 #define SIZE_TABLE_MAX_WINNERS 256
 #define SIZE_TABLE_MAX_RANGES 1024
-#define SIZE_TABLE_MAX_CHOICES 4 // in one range
+#define SIZE_TABLE_MAX_CHOICES 10 // in one range
 
 // Where a step's code lies in the winner's image, if that holds several.
 struct image_span {
@@ -29,10 +29,11 @@ struct size_winner {
     size_t step_count;
 };
 
-// The first of its winners that allows a size is that size's.
+// The first of its winners that allows a size, with no more than its most blocks, is that size's.
 struct size_range {
     struct size_box box;
     size_t winners[SIZE_TABLE_MAX_CHOICES], winner_count;
+    int64_t most_blocks[SIZE_TABLE_MAX_CHOICES]; // in each one's first step; 0 for any number
 };
 
 struct size_table {
@@ -65,6 +66,12 @@ void size_table_clear(struct size_table *table);
 bool size_from_names(const struct size_axes *axes, const struct named_size *values, size_t count,
                      struct size *size, struct error *error);
 bool size_winner_allows(const struct size_winner *winner, const struct size *size);
+// That, and it can launch there.
+bool size_winner_launches(const struct size_winner *winner, const struct size *size,
+                          struct launch launches[REQUEST_MAX_STEPS]);
+// Appends, for people, what must hold for the range's winner at `place` to answer.
+void size_range_format_where(const struct size_table *table, const struct size_range *range,
+                             size_t place, struct buffer *text);
 // An ERROR_INPUT if the size breaks the constraints of all its winners.
 bool size_table_choose(const struct size_table *table, const struct size *size,
                        struct size_choice *choice, struct error *error);

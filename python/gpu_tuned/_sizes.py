@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import itertools
 import math
 from collections.abc import Mapping
 from types import CodeType
@@ -105,7 +106,8 @@ def choose(table: Mapping[str, Any], size: Mapping[str, int]) -> dict[str, Any]:
     for row in table["ranges"]:
         if not all(low <= size[name] <= high for name, (low, high) in row["sizes"].items()):
             continue
-        for winner in (table["winners"][number] for number in row["winners"]):
+        for number, most in zip(row["winners"], row.get("most_blocks", itertools.repeat(0))):
+            winner = table["winners"][number]
             try:
                 if not _value(winner.get("when", 1), size, bool):
                     continue
@@ -115,6 +117,6 @@ def choose(table: Mapping[str, Any], size: Mapping[str, int]) -> dict[str, Any]:
                 ]
             except (ArithmeticError, ValueError):
                 continue
-            if all(map(_is_possible, steps)):
+            if all(map(_is_possible, steps)) and (not most or math.prod(steps[0]["grid"]) <= most):
                 return {**winner, "steps": steps}
     raise BadRequest(f"no winner's constraints and launch allow {dict(size)}")

@@ -16,14 +16,14 @@ PLAIN = {"block": [32, 1, 1], "grid": [4096, 4096, 1], "shared": 0, "repeat": 1}
 LAST = 100
 
 
-def table(when=1, **step):
+def table(when=1, most_blocks=0, **step):
     """Its first winner has these changes. The second takes the sizes that it cannot."""
     first = {"parameters": {"block": 32}, "carveout": -1, "when": when, "steps": [PLAIN | step]}
     second = {"parameters": {"block": 64}, "carveout": -1, "steps": [PLAIN]}
     return {
         "axes": {"n": {"from": 1, "to": LAST, "step": 1}},
         "winners": [first, second],
-        "ranges": [{"sizes": {"n": [1, LAST]}, "winners": [0, 1]}],
+        "ranges": [{"sizes": {"n": [1, LAST]}, "winners": [0, 1], "most_blocks": [most_blocks, 0]}],
         "single": {"winner": 1},
     }
 
@@ -55,6 +55,7 @@ CASES = [
     (table(when="int(2.5 ** n) != 1"), where(lambda n: n < 48)),
     (table(cluster=["n - 1", 1, 1]), [2, 3, 5, 9, 17]),
     (table(cluster=["n", 4, 1]), [1, 2, 4]),
+    (table(most_blocks=132, grid=["n", 3, 2]), where(lambda n: n <= 22)),
     (table(repeat="n * 1000 - 2000"), where(lambda n: 2 <= n <= 67)),
     (table(shared="n * 2 ** 26"), where(lambda n: n < 32)),
 ]

@@ -2,6 +2,8 @@
 
 import json
 import math
+import random
+import statistics
 import sys
 
 import pytest
@@ -11,6 +13,7 @@ from harness.whole import BY_SIZE, ask_library, ranged
 
 sys.path.insert(0, str(ROOT / "python"))
 import gpu_tuned
+from gpu_tuned import _sizes
 
 OK, NO_DAEMON, INVALID = 0, 3, -1
 
@@ -76,6 +79,9 @@ def test_a_winner_that_is_wrong_at_some_size_is_used_nowhere(daemon, wrong):
     assert result["best"]["parameters"] == {"block": 64} and result["best"]["grid"][0] == 313
     assert result["best"]["time_us"] == pytest.approx(30, rel=0.01)
     assert "block=128 passes at the largest size, but not at n=" in result["warnings"][0]
+    [row] = [row for row in result["candidates"] if row["parameters"] == {"block": 128}]
+    assert row["status"] == "wrong_result" and row["reason"].startswith("at n=")
+    assert "time_us" not in row
 
 
 def test_a_winner_stops_where_it_can_no_longer_launch(daemon):
@@ -161,6 +167,47 @@ def test_two_sizes_span_a_grid(site, daemon):
     }
     assert picks == {(0, 1600): 32, (0, 5000): 128, (1, 1600): 64, (1, 5000): 64}
     assert "k has a range too" in daemon.tunectl("tune", path, "--at=n=2000", status=2).stderr
+
+
+def test_the_winner_follows_the_waves_between_the_measured_sizes(site, daemon):
+    def ns(m, n, block, rows):
+        waves = -(-(-(-n // block) * -(-m // rows)) // 132)
+        return 30000 + (8000 + 40 * block * rows) * waves
+
+    grid = ["ceil_div(n, block)", "ceil_div(m, rows)"]
+    request = ranged(
+        f"30000 + (8000 + 40 * block * rows) * ceil_div({' * '.join(grid)}, 132)",
+        {"from": 64, "to": 1024},
+    )
+    request["problem"]["m"] = {"from": 16, "to": 512}
+    request["parameters"]["rows"] = [1, 3, 8, 20]
+    request["baseline"]["rows"] = 1
+    request["launch"]["grid"] = grid
+    result = daemon.tune(request)
+    draw, regrets = random.Random(1), []
+    for _ in range(300):
+        size = {"m": round(16 * 32 ** draw.random()), "n": round(64 * 16 ** draw.random())}
+        best = min(ns(**size, block=b, rows=r) for b in (32, 64, 128, 256) for r in (1, 3, 8, 20))
+        regrets.append(ns(**size, **_sizes.choose(result["sizes"], size)["parameters"]) / best)
+    assert statistics.geometric_mean(regrets) < 1.01 and sum(r > 1.1 for r in regrets) <= 3
+    assert len(result["sizes"]["ranges"]) <= 8
+    assert "up to 132 blocks" in daemon.tunectl("show", result["id"]).stdout
+    assert "up to 132 blocks" in daemon.tunectl("report").stdout
+
+
+def test_each_listed_value_gets_the_even_sizes_that_are_not_round(daemon):
+    wrong = f"{Mode.ONE_WRONG:d} if block == 32 and c == 4 and n % 4 == 2 else 0"
+    request = ranged("20000 if block == 32 else 50000", {"from": 64, "to": 4096}, mode=wrong)
+    request["problem"]["c"] = [3, 4]
+    assert best_at(daemon, request, c=4, n=1002)["block"][0] == 256
+
+
+def test_the_baseline_answers_where_a_winners_cluster_does_not_divide_its_grid(daemon):
+    request = ranged("20000 if block == 32 else 50000", {"from": 8192, "to": 16384})
+    request["launch"]["cluster"] = "2 if block == 32 else 1"
+    for n in 8200, 9000, 12321:
+        best = best_at(daemon, request, n=n)
+        assert best["block"][0] != 32 or best["grid"][0] % 2 == 0
 
 
 def test_a_baseline_that_fails_at_an_awkward_size_says_which(daemon):

@@ -199,7 +199,9 @@ static void draw_range(struct buffer *out, const struct size_table *table,
         const struct size_winner *winner = &table->winners[range->winners[i]];
         html_text(out, "\n<tr><td>%s", i ? "or else" : buffer_text(&sizes));
         html_take(out, "<td>%s", format_winner(winner));
-        html_text(out, "<td>%s", winner->when ? winner->when->text : NULL);
+        struct buffer where = {0};
+        size_range_format_where(table, range, i, &where);
+        html_take(out, "<td>%s", where.data);
     }
     buffer_clear(&sizes);
 }

@@ -163,8 +163,13 @@ static void write_choose(const struct named *out) {
             for (size_t i = 0; i < table->axes.count; i++)
                 fprintf(out->file, "size%zu >= %" PRId64 " && size%zu <= %" PRId64 " && ", i,
                         range->box.low.values[i], i, range->box.high.values[i]);
-            fprintf(out->file, "%s_try%zu(size, steps))\n        return %zu;\n", out->name,
-                    range->winners[w], range->winners[w]);
+            fprintf(out->file, "%s_try%zu(size, steps)", out->name, range->winners[w]);
+            if (range->most_blocks[w])
+                fprintf(out->file,
+                        " &&\n        1ULL * steps->grid[0] * steps->grid[1] * steps->grid[2] <= "
+                        "%" PRId64,
+                        range->most_blocks[w]);
+            fprintf(out->file, ")\n        return %zu;\n", range->winners[w]);
         }
     fputs("    return -1;\n}\n", out->file);
 }

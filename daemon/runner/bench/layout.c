@@ -28,10 +28,6 @@ uint64_t layout_restored_bytes(const struct request *request) {
     return bytes;
 }
 
-bool layout_repeatable(const struct request *request) {
-    return !layout_restored_bytes(request) && !request->cold_cache;
-}
-
 static struct fill_op describe_fill(const struct request_buffer *buffer) {
     const struct fill *fill = &buffer->fill;
     struct fill_op op = {.count = buffer->count, .seed = fill->seed, .type = buffer->type};

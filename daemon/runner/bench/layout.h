@@ -18,8 +18,6 @@ struct request_layout {
 // Borrows the bundle's data.
 void layout_describe(struct request_layout *layout, const struct request *request,
                      const struct bundle *bundle);
-// Whether launches may follow each other with nothing in between.
-bool layout_repeatable(const struct request *request);
 // Before each launch.
 uint64_t layout_restored_bytes(const struct request *request);
 // Whether candidates are also checked on made-up floats with signs.

@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "core/alloc.h"
+#include "daemon/runner/sizes/ranking.h"
 
 #define MAX_WARNINGS 3
-#define WORTH_CUTTING 1.04 // a cell whose winner loses so much somewhere in it
+#define WORTH_A_ROW 0.04   // a regret at any one size
+#define JOINING_LOSS 0.005 // for each size
 
 void chart_warn(const struct contest *contest, struct tuner *tuner) {
     const struct request *request = tuner->ledger->plan->request;
@@ -27,14 +29,39 @@ void chart_warn(const struct contest *contest, struct tuner *tuner) {
     }
 }
 
+void chart_disqualify(const struct contest *contest, const struct request *request,
+                      struct result *result) {
+    for (struct candidate *row = result->candidates;
+         row < result->candidates + result->candidate_count; row++) {
+        int64_t configuration[REQUEST_MAX_PARAMETERS];
+        struct error ignored;
+        const struct contender *contender =
+            row->status == STATUS_OK &&
+                    configuration_from_json(request, row->parameters, configuration, &ignored)
+                ? contest_find(contest, configuration, CARVEOUT_DEFAULT)
+                : NULL;
+        if (!contender || contender->wrong.status == STATUS_OK)
+            continue;
+        struct buffer text = {0};
+        buffer_printf(&text, "at ");
+        size_format(&request->axes, &contest->sizes[contender->wrong_at], &text);
+        buffer_printf(&text, ": %s", contender->wrong.reason);
+        row->status = contender->wrong.status;
+        row->reason = must(text.data);
+        row->time_us = row->spread = row->samples = 0;
+    }
+}
+
 struct row {
     struct size_box box;
-    const struct contender *ranked[SIZE_TABLE_MAX_CHOICES];
+    struct ranking ranking;
+    double least_loss; // that its cells had apart
 };
 
 struct chart {
     const struct contest *contest;
     const struct size_axes *axes;
+    struct forecast forecast;
     struct row rows[SIZES_MAX_CORNERS + CONTEST_MAX_SIZES];
     size_t row_count;
     const struct contender *winners[CONTEST_MAX_MEMBERS];
@@ -50,9 +77,8 @@ static json_int_t winner_number(struct chart *chart, const struct contender *mem
     return (json_int_t)at;
 }
 
-// Rows with the same winners that lie next to each other along one axis, and equally along the
-// rest.
-static bool joins(const struct chart *chart, const struct row *a, const struct row *b) {
+// Next to each other along one axis, and equally along the rest.
+static bool adjoins(const struct chart *chart, const struct row *a, const struct row *b) {
     size_t differing = 0;
     for (size_t i = 0; i < chart->axes->count; i++) {
         const struct size_axis *axis = &chart->axes->items[i];
@@ -63,42 +89,62 @@ static bool joins(const struct chart *chart, const struct row *a, const struct r
                      a->box.high.values[i] == b->box.high.values[i];
         differing += equal ? 0 : next == b->box.low.values[i] ? 1 : 2;
     }
-    return differing == 1 && memcmp(a->ranked, b->ranked, sizeof a->ranked) == 0;
+    return differing == 1;
+}
+
+static struct row rank(const struct chart *chart, struct size_box box,
+                       const struct row *neighbour) {
+    struct row row = {box, ranking_make(chart->contest, &chart->forecast, &box,
+                                        neighbour ? neighbour->ranking.items->member : NULL)};
+    row.least_loss = row.ranking.loss;
+    return row;
+}
+
+// Makes `a` the row for both, if that does about as well.
+static bool join(const struct chart *chart, struct row *a, const struct row *b) {
+    struct row both = rank(chart, (struct size_box){a->box.low, b->box.high}, a);
+    const struct ranking *joint = &both.ranking;
+    both.least_loss = a->least_loss + b->least_loss;
+    // Along one axis, ranges say more plainly what limits on blocks would.
+    bool plain = chart->axes->count > 1 || joint->count <= a->ranking.count ||
+                 joint->count <= b->ranking.count;
+    bool as_good = plain && joint->count && !joint->unanswered &&
+                   joint->loss <= both.least_loss + JOINING_LOSS * (double)joint->spots &&
+                   joint->worst_regret <=
+                       fmax(WORTH_A_ROW, fmax(a->ranking.worst_regret, b->ranking.worst_regret));
+    *a = as_good ? both : *a;
+    return as_good;
 }
 
 static void merge_rows(struct chart *chart) {
     for (size_t a = 0; a < chart->row_count; a++)
         for (size_t b = a + 1; b < chart->row_count; b++)
-            if (joins(chart, &chart->rows[a], &chart->rows[b])) {
-                chart->rows[a].box.high = chart->rows[b].box.high;
+            if (adjoins(chart, &chart->rows[a], &chart->rows[b]) &&
+                join(chart, &chart->rows[a], &chart->rows[b])) {
                 memmove(&chart->rows[b], &chart->rows[b + 1],
                         (--chart->row_count - b) * sizeof *chart->rows);
                 b = a;
             }
 }
 
-static struct row rank(const struct chart *chart, struct size_box box) {
-    struct row row = {box};
-    contest_rank(chart->contest, &box,
-                 chart->row_count ? chart->rows[chart->row_count - 1].ranked[0] : NULL, row.ranked);
-    return row;
+static struct row rank_next(const struct chart *chart, struct size_box box) {
+    return rank(chart, box, chart->row_count ? &chart->rows[chart->row_count - 1] : NULL);
 }
 
 static void add_row(struct chart *chart, struct row row) {
-    if (row.ranked[0])
+    if (row.ranking.count)
         chart->rows[chart->row_count++] = row;
 }
 
 // A cell along one axis can be cut at each size that was measured in it.
 static void add_cell(struct chart *chart, struct size_box cell) {
     const struct contest *contest = chart->contest;
-    struct row whole = rank(chart, cell);
+    struct row whole = rank_next(chart, cell);
     size_t spans = 0, axis = 0;
     for (size_t i = 0; i < chart->axes->count; i++)
         if (cell.low.values[i] < cell.high.values[i])
             spans++, axis = i;
-    if (spans != 1 || !whole.ranked[0] || whole.ranked[0]->constrained ||
-        contest_regret(contest, whole.ranked[0], &cell) < WORTH_CUTTING) {
+    if (spans != 1 || whole.ranking.worst_regret < WORTH_A_ROW) {
         add_row(chart, whole);
         return;
     }
@@ -108,7 +154,7 @@ static void add_cell(struct chart *chart, struct size_box cell) {
              size++)
             if (size_box_holds(&part, size) && size->values[axis] > part.low.values[axis])
                 part.high = *size;
-        add_row(chart, rank(chart, part));
+        add_row(chart, rank_next(chart, part));
         cell.low = part.high;
     }
 }
@@ -127,6 +173,19 @@ static json_t *size_json(const struct size_axes *axes, const struct size *size) 
     return json;
 }
 
+static void number_the_largest(struct chart *chart) {
+    const struct size *largest = chart->contest->sizes;
+    for (const struct row *row = chart->rows; row < chart->rows + chart->row_count; row++)
+        for (size_t i = 0; size_box_holds(&row->box, largest) && i < row->ranking.count; i++) {
+            const struct ranked *item = &row->ranking.items[i];
+            int64_t waves = contest_waves(chart->contest, item->member, largest);
+            if (waves && (!item->most_waves || waves <= item->most_waves)) {
+                winner_number(chart, item->member);
+                return;
+            }
+        }
+}
+
 // A corner that two cells share belongs to the lower one.
 static json_t *row_json(struct chart *chart, const struct row *row) {
     json_t *sizes = must(json_object()), *winners = must(json_array());
@@ -139,9 +198,18 @@ static json_t *row_json(struct chart *chart, const struct row *row) {
                       (json_int_t)(axis->values || low == axis->from ? low : low + axis->step),
                       (json_int_t)row->box.high.values[i]));
     }
-    for (size_t i = 0; i < SIZE_TABLE_MAX_CHOICES && row->ranked[i]; i++)
-        json_array_append_new(winners, json_integer(winner_number(chart, row->ranked[i])));
-    return json_pack("{so so}", "sizes", sizes, "winners", winners);
+    json_t *limits = must(json_array());
+    bool limited = false;
+    for (const struct ranked *item = row->ranking.items;
+         item < row->ranking.items + row->ranking.count; item++) {
+        json_array_append_new(winners, json_integer(winner_number(chart, item->member)));
+        json_array_append_new(limits, json_integer(item->most_waves * chart->contest->sm_count));
+        limited = limited || item->most_waves;
+    }
+    json_t *json = json_pack("{so so sO*}", "sizes", sizes, "winners", winners, "most_blocks",
+                             limited ? limits : NULL);
+    json_decref(limits);
+    return json;
 }
 
 static json_t *time_json(float time) {
@@ -182,10 +250,10 @@ json_t *chart_describe(const struct contest *contest, const struct size_grid *gr
     json_t *json = must(request_table_json(plan->request));
     chart->contest = contest;
     chart->axes = grid->axes;
+    chart->forecast = forecast_make(contest, grid, contest->members, contest->member_count);
     make_rows(chart, grid);
-    for (size_t i = 0; i < chart->row_count; i++)
-        if (size_box_holds(&chart->rows[i].box, &contest->sizes[0]))
-            winner_number(chart, chart->rows[i].ranked[0]);
+    forecast_clear(&chart->forecast);
+    number_the_largest(chart);
     for (size_t i = 0; i < chart->row_count; i++)
         json_array_append_new(json_object_get(json, "ranges"), row_json(chart, &chart->rows[i]));
     double regret;

@@ -6,12 +6,11 @@
 
 #include "core/alloc.h"
 
-#define TIE 0.01 // a smaller gain is worth neither another member nor another range
-
 void contest_clear(struct contest *contest) {
     index_clear(&contest->by_candidate);
     for (size_t i = 0; i < contest->count; i++) {
         verdict_clear(&contest->contenders[i]->wrong);
+        size_table_clear(&contest->contenders[i]->rule);
         free(contest->contenders[i]);
     }
     free(contest->contenders);
@@ -24,27 +23,36 @@ size_t contest_find_size(const struct contest *contest, const struct size *size)
     return at;
 }
 
-struct contender *contest_enter(struct contest *contest, const int64_t *configuration,
-                                int carveout) {
-    size_t bytes = contest->parameter_count * sizeof *configuration;
+static struct hash key_of(const struct contest *contest, const int64_t *configuration,
+                          int carveout) {
     struct hasher hasher;
     hasher_start(&hasher, "contender");
-    hasher_add(&hasher, configuration, bytes);
+    hasher_add(&hasher, configuration, contest->parameter_count * sizeof *configuration);
     hasher_add_integer(&hasher, carveout);
-    struct hash key = hasher_finish(&hasher);
-    struct contender *contender = index_find(&contest->by_candidate, key);
+    return hasher_finish(&hasher);
+}
+
+struct contender *contest_find(const struct contest *contest, const int64_t *configuration,
+                               int carveout) {
+    return index_find(&contest->by_candidate, key_of(contest, configuration, carveout));
+}
+
+struct contender *contest_enter(struct contest *contest, const int64_t *configuration,
+                                int carveout) {
+    struct contender *contender = contest_find(contest, configuration, carveout);
     if (contender)
         return contender;
     contender = must_calloc(1, sizeof *contender);
-    memcpy(contender->configuration, configuration, bytes);
+    memcpy(contender->configuration, configuration,
+           contest->parameter_count * sizeof *configuration);
     contender->carveout = carveout;
     contest->contenders =
         must_grow(contest->contenders, contest->count, sizeof *contest->contenders);
     contest->contenders[contest->count++] = contender;
-    return index_add(&contest->by_candidate, key, contender);
+    return index_add(&contest->by_candidate, key_of(contest, configuration, carveout), contender);
 }
 
-static bool runs_at(const struct contender *contender, size_t size) {
+bool contender_runs_at(const struct contender *contender, size_t size) {
     return contender->wrong.status == STATUS_OK && contender->times[size] > 0;
 }
 
@@ -58,7 +66,7 @@ static void add_size(struct yardstick *yardstick, size_t size, struct contender 
                      size_t count) {
     double best = INFINITY;
     for (size_t i = 0; i < count; i++)
-        if (runs_at(among[i], size))
+        if (contender_runs_at(among[i], size))
             best = fmin(best, among[i]->times[size]);
     yardstick->best[yardstick->count] = best;
     yardstick->sizes[yardstick->count] = size;
@@ -71,8 +79,9 @@ static double worst_regret(const struct contender *contender, const struct yards
     double worst = 0;
     for (size_t i = 0; i < yardstick->count; i++) {
         size_t size = yardstick->sizes[i];
-        double regret =
-            runs_at(contender, size) ? contender->times[size] / yardstick->best[i] : INFINITY;
+        double regret = contender_runs_at(contender, size)
+                            ? contender->times[size] / yardstick->best[i]
+                            : INFINITY;
         *worst_size = regret > worst ? size : *worst_size;
         worst = fmax(worst, regret);
     }
@@ -100,78 +109,40 @@ struct contender *contest_nominee(const struct contest *contest, const struct si
     double of_members, of_all;
     least_regret(contest->members, contest->member_count, &yardstick, &of_members);
     struct contender *best = least_regret(contest->contenders, contest->count, &yardstick, &of_all);
-    return of_all * (1 + TIE) < of_members ? best : NULL;
+    return of_all * (1 + CONTEST_TIE) < of_members ? best : NULL;
 }
 
-static bool serves(const struct contest *contest, const struct contender *member,
-                   const struct size_box *cell) {
+struct nearly {
+    struct contender *contender;
+    double ratio;
+};
+
+static int compare_nearly(const void *a, const void *b) {
+    double x = ((const struct nearly *)a)->ratio, y = ((const struct nearly *)b)->ratio;
+    return (x > y) - (x < y);
+}
+
+size_t contest_closest(const struct contest *contest, double ratio, struct contender **list,
+                       size_t most) {
+    struct yardstick searched = {0};
     for (size_t size = 0; size < contest->size_count; size++)
-        if (size_box_holds(cell, &contest->sizes[size]) && !runs_at(member, size) &&
-            member->times[size] != OUTCOME_EXCLUDED)
-            return false;
-    return true;
-}
-
-// The geometric mean over the sizes at which it runs, or infinity without any.
-static double mean_regret(const struct contender *member, const struct yardstick *yardstick) {
-    double sum = 0, count = 0;
-    for (size_t i = 0; i < yardstick->count; i++)
-        if (runs_at(member, yardstick->sizes[i])) {
-            sum += log(member->times[yardstick->sizes[i]] / yardstick->best[i]);
-            count++;
-        }
-    return count ? exp(sum / count) : INFINITY;
-}
-
-// Its place among the members, or their number.
-static size_t best_for(const struct contest *contest, const struct size_box *cell,
-                       const struct yardstick *open, const struct contender *usual) {
-    size_t best = contest->member_count;
-    double least = INFINITY;
-    for (size_t i = 0; i < contest->member_count; i++) {
-        const struct contender *member = contest->members[i];
-        double regret = mean_regret(member, open) / (i == 0 || member == usual ? 1 + TIE : 1);
-        if (regret < least && serves(contest, member, cell)) {
-            best = i;
-            least = regret;
-        }
+        if (contest->searched[size])
+            add_size(&searched, size, contest->contenders, contest->count);
+    struct nearly *all = must_calloc(contest->count, sizeof *all);
+    for (size_t i = 0; i < contest->count; i++) {
+        struct contender *contender = contest->contenders[i];
+        all[i] = (struct nearly){contender, INFINITY};
+        for (size_t s = 0; !contender->member && s < searched.count; s++)
+            if (contender_runs_at(contender, searched.sizes[s]))
+                all[i].ratio =
+                    fmin(all[i].ratio, contender->times[searched.sizes[s]] / searched.best[s]);
     }
-    return best;
-}
-
-size_t contest_rank(const struct contest *contest, const struct size_box *cell,
-                    const struct contender *usual,
-                    const struct contender *ranked[SIZE_TABLE_MAX_CHOICES]) {
-    const struct contender *baseline = contest->members[0];
+    qsort(all, contest->count, sizeof *all, compare_nearly);
     size_t count = 0;
-    while (count + 1 < SIZE_TABLE_MAX_CHOICES) {
-        struct yardstick open = {0};
-        for (size_t size = 0; size < contest->size_count; size++) {
-            bool answered = false;
-            for (size_t i = 0; i < count; i++)
-                answered = answered || runs_at(ranked[i], size);
-            if (!answered && size_box_holds(cell, &contest->sizes[size]))
-                add_size(&open, size, contest->members, contest->member_count);
-        }
-        size_t next = best_for(contest, cell, &open, usual);
-        if (next == contest->member_count)
-            break;
-        ranked[count++] = contest->members[next];
-        if (!contest->members[next]->constrained)
-            return count;
-    }
-    if (serves(contest, baseline, cell))
-        ranked[count++] = baseline;
+    for (; count < most && count < contest->count && all[count].ratio <= ratio; count++)
+        list[count] = all[count].contender;
+    free(all);
     return count;
-}
-
-double contest_regret(const struct contest *contest, const struct contender *member,
-                      const struct size_box *box) {
-    struct yardstick inside = {0};
-    for (size_t size = 0; size < contest->size_count; size++)
-        if (size_box_holds(box, &contest->sizes[size]))
-            add_size(&inside, size, contest->members, contest->member_count);
-    return worst_regret(member, &inside, &(size_t){0});
 }
 
 const struct contender *contest_single(const struct contest *contest, double *regret,
@@ -184,4 +155,12 @@ const struct contender *contest_single(const struct contest *contest, double *re
     if (best)
         worst_regret(best, &all, worst_size);
     return best;
+}
+
+int64_t contest_waves(const struct contest *contest, const struct contender *contender,
+                      const struct size *size) {
+    struct launch launches[REQUEST_MAX_STEPS];
+    return size_winner_launches(contender->rule.winners, size, launches)
+               ? (launch_blocks(launches) - 1) / contest->sm_count + 1
+               : 0;
 }

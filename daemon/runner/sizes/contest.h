@@ -1,4 +1,4 @@
-// What is known of candidates across sizes, and who should answer where. It sees only numbers.
+// What is known of candidates across sizes.
 //
 // A *contender* did well or went wrong at some size. A *member* is one that may be in the table,
 // and so is checked and timed at every size. A combination that goes wrong anywhere is used
@@ -11,6 +11,7 @@
 
 #define CONTEST_MAX_SIZES 512
 #define CONTEST_MAX_MEMBERS 96
+#define CONTEST_TIE 0.01 // a smaller gain is worth neither another member nor another range
 
 // In place of a time.
 #define OUTCOME_UNKNOWN 0.0F
@@ -20,16 +21,19 @@
 struct contender {
     int64_t configuration[REQUEST_MAX_PARAMETERS];
     int carveout;
+    struct size_table rule; // with it as the only winner; empty until that is needed
     bool member;
+    size_t anchor;        // for a member: a size that it allows
     bool constrained;     // for a member: it allows fewer sizes than the baseline
     struct verdict wrong; // how its combination went wrong
     size_t wrong_at;
     float times[CONTEST_MAX_SIZES]; // in microseconds, by size
 };
 
-// The owner sets `parameter_count`, and zeroes the rest.
+// The owner sets `parameter_count` and `sm_count`, and zeroes the rest.
 struct contest {
     size_t parameter_count;
+    int64_t sm_count;
     struct size sizes[CONTEST_MAX_SIZES];
     bool searched[CONTEST_MAX_SIZES];
     size_t confirmed[CONTEST_MAX_SIZES]; // so many members have had a winner's checks there
@@ -44,20 +48,24 @@ struct contest {
 void contest_clear(struct contest *contest);
 // The size's number, or `size_count`.
 size_t contest_find_size(const struct contest *contest, const struct size *size);
+// NULL if there is none.
+struct contender *contest_find(const struct contest *contest, const int64_t *configuration,
+                               int carveout);
 // Adds it if need be.
 struct contender *contest_enter(struct contest *contest, const int64_t *configuration,
                                 int carveout);
 // The contender that should become a member for the searched sizes in the box, or NULL if a member
 // does about as well there.
 struct contender *contest_nominee(const struct contest *contest, const struct size_box *box);
-// The members to try in turn for a size in the cell, and their number. `usual` may be NULL: it wins
-// a tie, as the baseline does, which keeps the table short.
-size_t contest_rank(const struct contest *contest, const struct size_box *cell,
-                    const struct contender *usual,
-                    const struct contender *ranked[SIZE_TABLE_MAX_CHOICES]);
-// The most that a member loses to the others at any size in the box.
-double contest_regret(const struct contest *contest, const struct contender *member,
-                      const struct size_box *box);
+// Lists up to `most` that are no members, and came within `ratio` of the best at a searched size.
+// The closest are first.
+size_t contest_closest(const struct contest *contest, double ratio, struct contender **list,
+                       size_t most);
 // The member that loses least to the others at its worst size, or NULL if none ran at all sizes.
 const struct contender *contest_single(const struct contest *contest, double *regret,
                                        size_t *worst_size);
+// Of its first step, by its rule. 0 at a size that it does not allow.
+int64_t contest_waves(const struct contest *contest, const struct contender *contender,
+                      const struct size *size);
+// Whether it was timed at that size, and has gone wrong at none.
+bool contender_runs_at(const struct contender *contender, size_t size);

@@ -4,8 +4,9 @@
 #include <stdlib.h>
 
 #include "core/alloc.h"
+#include "daemon/runner/sizes/members.h"
 
-#define LEAST_BUDGET 48 // combinations, at each further size
+#define LEAST_BUDGET 32 // combinations, at each further size
 #define LATER_SHARE 2   // all further searches together try so many times the first one's
 #define MAX_ROUNDS 4    // of replacing members that went wrong
 #define LARGEST_EVEN 16 // times a prime
@@ -17,36 +18,11 @@ struct course {
     const struct size_grid *grid;
     const struct request *request;
     struct error *error;
-    struct size_table rules[CONTEST_MAX_MEMBERS]; // each has its member as the only winner
-    struct size anchors[CONTEST_MAX_MEMBERS];     // a size that each allows
-    struct tuner_limits limits;                   // of one further search
+    struct tuner_limits limits; // of one further search
 };
 
-static bool admit(struct course *course, struct contender *contender) {
-    struct contest *contest = course->contest;
-    if (!contender || contender->member || contest->member_count == CONTEST_MAX_MEMBERS)
-        return true;
-    struct size_table *rule = &course->rules[contest->member_count];
-    size_t timed = 0;
-    while (contest->member_count && contender->times[timed] <= 0)
-        timed++;
-    course->anchors[contest->member_count] = contest->sizes[timed];
-    contest->members[contest->member_count++] = contender;
-    json_t *json = must(request_table_json(course->request));
-    json_array_append_new(
-        json_object_get(json, "winners"),
-        request_winner_json(course->request, contender->configuration, contender->carveout));
-    bool parsed = size_table_parse(rule, json, course->error);
-    json_decref(json);
-    contender->member = true;
-    const struct expr *own = parsed ? rule->winners->when : NULL;
-    const struct expr *usual = own ? course->rules->winners->when : NULL;
-    contender->constrained = own && (!usual || strcmp(own->text, usual->text) != 0);
-    return parsed;
-}
-
 static bool allows(const struct course *course, size_t member, const struct size *size) {
-    return size_winner_allows(course->rules[member].winners, size);
+    return size_winner_allows(course->contest->members[member]->rule.winners, size);
 }
 
 // False for a size that it has, or that the baseline does not allow and so has no reference.
@@ -78,7 +54,7 @@ static bool allowed_near(const struct course *course, size_t member, const struc
     *found = *wanted;
     if (allows(course, member, wanted))
         return true;
-    *found = course->anchors[member];
+    *found = course->contest->sizes[course->contest->members[member]->anchor];
     for (size_t turn = 0; turn < 2 * axes->count; turn++) {
         size_t i = turn % axes->count;
         struct size tried = *found;
@@ -120,21 +96,6 @@ static bool search_corners(struct course *course) {
     return true;
 }
 
-// For all sizes at once, for each alone, and for each cell.
-static bool nominate(struct course *course) {
-    struct contest *contest = course->contest;
-    struct size_box all = {grid_corner(course->grid, 0), contest->sizes[0]};
-    bool going = admit(course, contest_nominee(contest, &all));
-    for (size_t i = 0; going && i < contest->size_count; i++)
-        going = admit(course, contest_nominee(contest, &(struct size_box){contest->sizes[i],
-                                                                          contest->sizes[i]}));
-    for (size_t i = 0; going && i < course->grid->cell_count; i++) {
-        struct size_box cell = grid_cell(course->grid, i);
-        going = admit(course, contest_nominee(contest, &cell));
-    }
-    return going;
-}
-
 static bool excludes_a_member(const struct course *course, const struct size *size) {
     for (size_t i = 0; i < course->contest->member_count; i++)
         if (!allows(course, i, size))
@@ -154,10 +115,10 @@ static bool add_awkward(struct course *course, const struct size_box *cell) {
     return true;
 }
 
-// What goes wrong anywhere is used nowhere, so these need only one cell: even sizes that are not
-// round, as for a path with vectors, and each axis awkward alone.
-static void add_rare(struct course *course) {
-    struct size_box cell = grid_roomy_cell(course->grid);
+// What goes wrong anywhere is used nowhere, so these need only one cell for each listed value: even
+// sizes that are not round, as for a path with vectors, and each axis awkward alone.
+static void add_rare(struct course *course, const struct size_box *like) {
+    struct size_box cell = grid_roomy_cell(course->grid, like);
     for (int factor = 2; factor <= LARGEST_EVEN; factor *= 2) {
         struct size even = grid_awkward(course->grid, &cell, factor);
         add_near(course, 0, &cell, &even, 1);
@@ -189,7 +150,7 @@ static bool lacks_a_member(const struct contest *contest, size_t size) {
     return false;
 }
 
-// A search gives a winner's checks only to its own.
+// A search gives nobody a winner's checks.
 static bool confirm_cell(struct course *course, const struct size_box *cell) {
     const struct contest *contest = course->contest;
     size_t chosen = contest->size_count;
@@ -223,18 +184,22 @@ static bool run(struct course *course) {
     const struct ledger *ledger = course->visitor->first->ledger;
     contest->sizes[0] = size_largest(course->grid->axes);
     contest->searched[contest->size_count++] = true;
-    if (!admit(course, contest_enter(contest, course->request->baseline,
-                                     ledger->baseline->candidates[0].carveout)))
+    if (!members_admit(contest, course->request,
+                       contest_enter(contest, course->request->baseline,
+                                     ledger->baseline->candidates[0].carveout),
+                       course->error))
         return false;
     visit_record(contest, 0, ledger);
-    bool going = search_corners(course) && nominate(course);
+    bool going = search_corners(course) &&
+                 members_nominate(contest, course->grid, course->request, course->error) &&
+                 members_foresee(contest, course->grid, course->request, course->error);
     for (size_t i = 0; going && i < course->grid->cell_count; i++) {
         struct size_box cell = grid_cell(course->grid, i);
         going = add_awkward(course, &cell);
+        add_rare(course, &cell);
     }
-    add_rare(course);
     for (size_t round = 0, members = 0; going && round < MAX_ROUNDS; round++) {
-        going = nominate(course);
+        going = members_nominate(contest, course->grid, course->request, course->error);
         if (members == contest->member_count)
             break;
         members = contest->member_count;
@@ -252,8 +217,6 @@ bool course_run(struct visitor *visitor, const struct size_grid *grid) {
     course->error = visitor->first->error;
     course->limits = later_limits(visitor->first, grid->corner_count - (grid->corner_count > 1));
     bool done = run(course);
-    for (size_t i = 0; i < course->contest->member_count; i++)
-        size_table_clear(&course->rules[i]);
     free(course);
     return done;
 }

@@ -3,8 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/element.h"
+
 #define ROOM 256              // values along an axis
 #define LARGEST_MULTIPLE 4096 // beyond any tile or block
+#define NEAREST 0.01          // closer sizes are as good as equal
 
 // Along each range, by the number of ranges.
 static const size_t most_points[SIZES_MAX_AXES + 1] = {0, 12, 5, 3, 2};
@@ -119,9 +122,50 @@ static bool is_roomy(const struct size_grid *grid, const struct size_box *cell) 
     return true;
 }
 
-struct size_box grid_roomy_cell(const struct size_grid *grid) {
-    struct size_box cell = grid_cell(grid, 0);
-    for (size_t i = 1; i < grid->cell_count && !is_roomy(grid, &cell); i++)
-        cell = grid_cell(grid, i);
-    return cell;
+static bool lists_the_same(const struct size_grid *grid, const struct size_box *a,
+                           const struct size_box *b) {
+    for (size_t i = 0; i < grid->axes->count; i++)
+        if (grid->axes->items[i].values && a->low.values[i] != b->low.values[i])
+            return false;
+    return true;
+}
+
+struct size_box grid_roomy_cell(const struct size_grid *grid, const struct size_box *like) {
+    struct size_box found = *like;
+    for (size_t i = 0; i < grid->cell_count; i++) {
+        struct size_box cell = grid_cell(grid, i);
+        if (!lists_the_same(grid, &cell, like))
+            continue;
+        found = cell;
+        if (is_roomy(grid, &cell))
+            break;
+    }
+    return found;
+}
+
+struct size grid_draw(const struct size_grid *grid, const struct size_box *cell, uint64_t seed) {
+    struct size size = cell->low;
+    for (size_t i = 0; i < grid->axes->count; i++) {
+        int64_t low = cell->low.values[i], high = cell->high.values[i];
+        if (low == high)
+            continue;
+        double place = ldexp((double)(scramble(seed * SIZES_MAX_AXES + i) >> 11), -53);
+        int64_t value =
+            (int64_t)fmin((double)(high - 1), (double)low * pow((double)high / (double)low, place));
+        int64_t unit = 1;
+        while (seed % 2 && unit < LARGEST_MULTIPLE && 8 * unit <= high - low)
+            unit *= 2;
+        int64_t beyond = value - value % unit - low;
+        if (beyond > 0)
+            size.values[i] += beyond - beyond % grid->axes->items[i].step;
+    }
+    return size;
+}
+
+double grid_nearness(const struct size_grid *grid, const struct size *a, const struct size *b) {
+    double square = NEAREST * NEAREST;
+    for (size_t i = 0; i < grid->axes->count; i++)
+        if (a->values[i] != b->values[i])
+            square += pow(log((double)a->values[i] / (double)b->values[i]), 2);
+    return 1 / square;
 }

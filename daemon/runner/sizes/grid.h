@@ -24,5 +24,10 @@ struct size_box grid_cell(const struct size_grid *grid, size_t index);
 // A size in the cell, counted in the axes' steps. An axis with no room has the cell's upper end.
 struct size grid_awkward(const struct size_grid *grid, const struct size_box *cell,
                          int awkwardness);
-// The first cell with room for every kind of size, or else the last.
-struct size_box grid_roomy_cell(const struct size_grid *grid);
+// Of the cells with the same listed values as this one, the first with room for every kind of size,
+// or else the last.
+struct size_box grid_roomy_cell(const struct size_grid *grid, const struct size_box *like);
+// A size in the cell, evenly in its logarithm. An odd seed gives a round one, as constraints like.
+struct size grid_draw(const struct size_grid *grid, const struct size_box *cell, uint64_t seed);
+// The inverse square of the distance between two sizes of a cell, by the ratios of their values.
+double grid_nearness(const struct size_grid *grid, const struct size *a, const struct size *b);

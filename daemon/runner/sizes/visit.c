@@ -5,9 +5,12 @@
 #include "core/alloc.h"
 #include "daemon/runner/tune/baseline.h"
 #include "daemon/runner/tune/explore.h"
-#include "daemon/runner/tune/finals.h"
+#include "daemon/runner/tune/quiet.h"
+#include "daemon/runner/tune/screen.h"
+#include "daemon/runner/tune/trials.h"
 
-#define CONTENDING 2.0 // times the best at a size
+#define CONTENDING 2.0     // times the best at a size
+#define CARVEOUT_LEAD 1.03 // over the default: less may be the luck of a sample
 #define MAX_CONTENDERS 16384
 
 static bool rules_out(enum status status) {
@@ -25,7 +28,9 @@ static void enter_notable(struct contest *contest, const struct ledger *ledger) 
         for (size_t c = 0; c < measured->candidate_count; c++) {
             const struct ledger_candidate *candidate = &measured->candidates[c];
             if (candidate_ok(candidate) && candidate->score.screened > 0 &&
-                candidate->score.screened < CONTENDING * ledger->best)
+                candidate->score.screened < CONTENDING * ledger->best &&
+                (c == 0 ||
+                 candidate->score.screened * CARVEOUT_LEAD < measured->candidates->score.screened))
                 contest_enter(contest, configuration, candidate->carveout);
         }
     }
@@ -111,17 +116,19 @@ static bool search(const struct visitor *visitor, struct tuner *tuner) {
 }
 
 static bool confirm_members(const struct contest *contest, struct tuner *tuner) {
-    struct ledger_candidate *list[CONTEST_MAX_MEMBERS];
-    size_t count = 0, point;
+    struct trials trials = {0};
+    size_t point;
     for (size_t i = 0; i < contest->member_count; i++) {
         if (!space_find(&tuner->ledger->plan->space, contest->members[i]->configuration, &point))
             continue;
         const struct combination *measured = combination_measured(tuner->ledger->by_point[point]);
         for (size_t c = 0; c < measured->candidate_count; c++)
             if (measured->candidates[c].carveout == contest->members[i]->carveout)
-                list[count++] = &measured->candidates[c];
+                trials_add(&trials, &measured->candidates[c], CHECK_SECOND, 1);
     }
-    return finals_confirm(tuner, list, count);
+    bool ran = trials_run(tuner, &trials);
+    trials_clear(&trials);
+    return ran;
 }
 
 static bool screen_members(const struct visitor *visitor, struct tuner *tuner) {
@@ -146,8 +153,10 @@ static bool tune_plan(struct visitor *visitor, size_t size, struct plan *plan,
                       struct tuner_limits limits, exploration *go) {
     struct tuner *first = visitor->first;
     struct ledger ledger;
-    struct podium podium;
     ledger_create(&ledger, plan);
+    memcpy(ledger.scouted, first->ledger->scouted, sizeof ledger.scouted);
+    ledger.carveout_gain = first->ledger->carveout_gain;
+    ledger.gainful_carveout = first->ledger->gainful_carveout;
     struct tuner tuner = {
         .ledger = &ledger,
         .bench = visitor->bench(visitor->job, plan->request),
@@ -156,17 +165,20 @@ static bool tune_plan(struct visitor *visitor, size_t size, struct plan *plan,
         .started = first->host->now(first->host) - first->phases->queue_s,
         .phases = first->phases,
         .error = first->error,
+        .quiet_until = first->quiet_until,
         .disturbed = first->disturbed,
     };
     bool tuned = baseline_admit(&tuner, plan->request->baseline) &&
                  pass_over_wrong(visitor->contest, &tuner) && go(visitor, &tuner) &&
-                 finals_run(&tuner, &podium);
+                 screen_closely(&tuner) && (quiet_holds(&tuner) || quiet_vouch(&tuner)) &&
+                 baseline_still_passes(&tuner);
     if (tuned)
         visit_record(visitor->contest, size, &ledger);
     if (tuner.disturbed && !first->disturbed)
         tuner_warn(first,
                    "the timings at some sizes are disturbed. Tune again when the GPU is quiet.");
     first->disturbed = tuner.disturbed;
+    first->quiet_until = tuner.quiet_until;
     tuner.bench->destroy(tuner.bench);
     tuner_clear(&tuner);
     ledger_clear(&ledger);

@@ -68,11 +68,17 @@ bool baseline_await(struct tuner *tuner) {
     return true;
 }
 
-bool baseline_dispensable(const struct request *request) {
+static bool is_dispensable(const struct request *request) {
     for (size_t i = 0; i < request->buffer_count; i++)
         if (layout_checks(request, i) && !request->buffers[i].check.expected)
             return false;
     return request->verify;
+}
+
+bool baseline_still_passes(struct tuner *tuner) {
+    return is_dispensable(tuner->ledger->plan->request) ||
+           baseline_passes(tuner, &tuner->ledger->baseline->verdict) ||
+           failure_within(tuner->error, "after two good runs, ");
 }
 
 // Returns whether the buffer holds anything that the baseline wrote.
@@ -149,7 +155,7 @@ bool baseline_judge(struct tuner *tuner) {
         return weigh_outputs(tuner);
     if (verdict->status != STATUS_WRONG_RESULT || tuner->recorded)
         return baseline_passes(tuner, verdict);
-    if (baseline_dispensable(tuner->ledger->plan->request)) {
+    if (is_dispensable(tuner->ledger->plan->request)) {
         verdict_fail(&tuner->ledger->baseline->verdict, verdict->status, verdict->reason);
         tuner_warn(tuner, "the baseline does not give the expected output: %s", verdict->reason);
         return true;

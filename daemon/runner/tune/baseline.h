@@ -12,5 +12,5 @@ bool baseline_await(struct tuner *tuner);
 bool baseline_judge(struct tuner *tuner);
 // Whether the verdict is ok. If not, it is explained as the baseline's.
 bool baseline_passes(struct tuner *tuner, const struct verdict *verdict);
-// Whether the request supplies every reference itself, so that the baseline may be wrong.
-bool baseline_dispensable(const struct request *request);
+// The same after screening. It may be wrong if the request supplies every reference itself.
+bool baseline_still_passes(struct tuner *tuner);

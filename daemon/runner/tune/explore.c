@@ -208,8 +208,8 @@ static bool advance(struct explorer *explorer) {
 
 static bool take_reference(struct tuner *tuner) {
     bool spoilt;
-    return trials_plan_baseline(tuner) && quiet_look(tuner, false, &spoilt) &&
-           trials_reference(tuner);
+    return trials_plan_baseline(tuner) &&
+           (quiet_holds(tuner) || quiet_look(tuner, false, &spoilt)) && trials_reference(tuner);
 }
 
 static bool measure_baseline(struct explorer *explorer) {

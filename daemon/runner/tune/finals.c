@@ -236,12 +236,10 @@ static struct ledger_candidate *pick(const struct race *race) {
     return race->finalists[0];
 }
 
-bool finals_confirm(struct tuner *tuner, struct ledger_candidate *const *list, size_t count) {
+static bool confirm(struct tuner *tuner, struct ledger_candidate *winner) {
     struct trials trials = {0};
-    for (size_t i = 0; i < count; i++) {
-        trials_add(&trials, list[i], CHECK_FIRST, 1);
-        trials_add(&trials, list[i], CHECK_SECOND, 1);
-    }
+    trials_add(&trials, winner, CHECK_FIRST, 1);
+    trials_add(&trials, winner, CHECK_SECOND, 1);
     bool ran = trials_run(tuner, &trials);
     trials_clear(&trials);
     return ran;
@@ -274,9 +272,8 @@ struct reruns {
 static bool hold(struct tuner *tuner, struct reruns *reruns, struct podium *podium, bool *again) {
     struct ledger *ledger = tuner->ledger;
     struct ledger_candidate *baseline = &ledger->baseline->candidates[0];
-    if (!baseline_dispensable(ledger->plan->request) &&
-        !baseline_passes(tuner, &ledger->baseline->verdict))
-        return failure_within(tuner->error, "after two good runs, ");
+    if (!baseline_still_passes(tuner))
+        return false;
     struct race race = {.tuner = tuner, .baseline = candidate_ok(baseline) ? baseline : NULL};
     gather(&race);
     *again = race.count > 0;
@@ -294,7 +291,7 @@ static bool hold(struct tuner *tuner, struct reruns *reruns, struct podium *podi
     if (!race.count || (reruns->corrected++ < MAX_CORRECTIONS && correct_screening(&race)))
         return true;
     struct ledger_candidate *picked = pick(&race);
-    if (!finals_confirm(tuner, &picked, 1))
+    if (!confirm(tuner, picked))
         return false;
     *again = !candidate_ok(picked) || (race.baseline && !candidate_ok(baseline));
     if (!*again)

@@ -12,5 +12,3 @@ struct podium {
 };
 
 bool finals_run(struct tuner *tuner, struct podium *podium);
-// Gives others the checks that a winner gets.
-bool finals_confirm(struct tuner *tuner, struct ledger_candidate *const *list, size_t count);

@@ -5,6 +5,7 @@
 
 #define FIRST_PAUSE_MS 5
 #define LONGEST_PAUSE_MS 200
+#define HOLDS_S 0.04
 #define QUIET_LOOKS 3 // in a row, before a GPU that was disturbed counts as quiet
 
 static bool look(struct tuner *tuner, struct session_watch *watch) {
@@ -45,7 +46,12 @@ bool quiet_look(struct tuner *tuner, bool last, bool *spoilt) {
         tuner_warn(tuner, "the timings are disturbed: %s. Tune again when the GPU is quiet.",
                    watch.cause);
     }
+    tuner->quiet_until = tuner->host->now(tuner->host) + HOLDS_S;
     return true;
+}
+
+bool quiet_holds(const struct tuner *tuner) {
+    return tuner->host->now(tuner->host) < tuner->quiet_until;
 }
 
 bool quiet_vouch(struct tuner *tuner) {

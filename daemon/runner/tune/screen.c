@@ -36,18 +36,27 @@ static bool time_defaults(struct tuner *tuner, struct combination *const *list, 
     return sample_run(tuner, &trials);
 }
 
-static bool time_carveouts(struct tuner *tuner, struct combination *const *list, size_t count) {
-    if (!ladder_walk(tuner, list, count))
-        return false;
+// Those that have no more than so many samples.
+static bool time_close_calls(struct tuner *tuner, struct combination *const *list, size_t count,
+                             int samples) {
     struct trials trials = {0};
     double best = ledger_best_with(tuner->ledger, list, count);
     for (size_t i = 0; i < count; i++)
         for (size_t c = 0; c < measurable(list[i]); c++) {
             struct ledger_candidate *candidate = &list[i]->candidates[c];
-            if (candidate->score.count == 1 && candidate->score.screened < CLOSE_CALL * best)
+            if (candidate->score.count && candidate->score.count <= samples &&
+                candidate->score.screened < CLOSE_CALL * best)
                 sample_add(tuner, &trials, candidate);
         }
     return sample_run(tuner, &trials);
+}
+
+static bool time_carveouts(struct tuner *tuner, struct combination *const *list, size_t count) {
+    return ladder_walk(tuner, list, count) && time_close_calls(tuner, list, count, 1);
+}
+
+bool screen_closely(struct tuner *tuner) {
+    return time_close_calls(tuner, tuner->ledger->done, tuner->ledger->done_count, 2);
 }
 
 bool screen_again(struct tuner *tuner, struct combination *const *list, size_t count) {

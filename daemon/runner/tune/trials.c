@@ -38,9 +38,9 @@ void trials_clear(struct trials *trials) {
     *trials = (struct trials){0};
 }
 
-// A lone short launch is timed too roughly, and a program has many. So its rounds go into a graph
-// with their restoring, unless that takes far longer than they do.
-static double recorded_repeat(const struct plan *plan, double duration_us, double span_us) {
+// A lone short launch is timed too roughly. So its rounds go into a graph with their restoring,
+// unless that takes far longer than they do.
+static double restoring_repeat(const struct plan *plan, double duration_us, double span_us) {
     double restore_us = 0;
     for (size_t i = 0; i < plan->scene_count; i++)
         restore_us = fmax(restore_us, (double)layout_restored_bytes(plan->scenes[i].request) /
@@ -53,10 +53,11 @@ static double recorded_repeat(const struct plan *plan, double duration_us, doubl
 
 unsigned trials_repeat(const struct tuner *tuner, const struct combination *combination,
                        double duration_us, double span_us) {
-    if (tuner->recorded && !combination->stateful)
-        return (unsigned)recorded_repeat(tuner->ledger->plan, duration_us, span_us);
-    if (combination->stateful || !layout_repeatable(tuner->ledger->plan->request))
+    const struct plan *plan = tuner->ledger->plan;
+    if (combination->stateful || plan->request->cold_cache)
         return 1;
+    if (tuner->recorded || layout_restored_bytes(plan->request))
+        return (unsigned)restoring_repeat(plan, duration_us, span_us);
     return (unsigned)fmax(1, fmin(MAX_REPEAT, span_us / fmax(duration_us, 1)));
 }
 

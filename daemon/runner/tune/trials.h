@@ -17,8 +17,7 @@ struct trial *trials_add(struct trials *trials, struct ledger_candidate *candida
 // Afterwards a trial has a score only if it passed, and was no warm-up.
 bool trials_run(struct tuner *tuner, struct trials *trials);
 void trials_clear(struct trials *trials);
-// How many rounds of this length to put in one sample of about `span_us`; 1 where each needs its
-// memory restored.
+// How many rounds of this length to put in one sample of about `span_us`.
 unsigned trials_repeat(const struct tuner *tuner, const struct combination *combination,
                        double duration_us, double span_us);
 

@@ -45,8 +45,9 @@ struct tuner {
 
     const char *phase;
     struct reference reference;
-    bool disturbed; // and the result is marked so
-    bool cut_short; // the time ran out among trials that were submitted
+    double quiet_until; // the last look at the GPU holds good
+    bool disturbed;     // and the result is marked so
+    bool cut_short;     // the time ran out among trials that were submitted
     char **warnings;
     size_t warning_count;
 };

@@ -35,7 +35,7 @@ static void short_but_dear(struct scripted *self, int p, struct trial *trial) {
 TEST(the_duration_sizes_a_sample_and_the_score_does_not) {
     struct scripted *job = scripted_create(2, "\"default\"", short_but_dear);
     scripted_explore(job);
-    assert_int_equal(job->seen[0].repeat, 30);
+    assert_int_equal(job->seen[0].repeat, 20);
     assert_int_equal(job->seen[1].repeat, 1);
     scripted_destroy(job);
 }
@@ -43,7 +43,7 @@ TEST(the_duration_sizes_a_sample_and_the_score_does_not) {
 static void fails_at_one_carveout(struct scripted *self, int p, struct trial *trial) {
     (void)self;
     trial->duration_us = 100;
-    if (p && trial->carveout == 14)
+    if (p && trial->carveout == 28)
         verdict_fail(&trial->verdict, p == 1 ? STATUS_FAULT : STATUS_TIMEOUT, "scripted");
 }
 
@@ -53,8 +53,8 @@ TEST(a_fault_at_one_carveout_ends_the_combination_and_a_timeout_only_its_candida
     assert_int_equal(scripted_status(job, 1), STATUS_FAULT);
     assert_int_equal(job->seen[1].timed, 2); // the third carveout was called off
     const struct ledger_candidate *candidates = job->ledger.by_point[2]->candidates;
-    assert_true(candidate_ok(&candidates[0]) && candidate_ok(&candidates[2]));
-    assert_int_equal(candidates[1].verdict.status, STATUS_TIMEOUT);
+    assert_true(candidate_ok(&candidates[0]) && candidate_ok(&candidates[1]));
+    assert_int_equal(candidates[2].verdict.status, STATUS_TIMEOUT);
     scripted_destroy(job);
 }
 
