@@ -9,11 +9,13 @@
 // and half as many again, and DOUBT, or a part of it once the model hardly expects a better point.
 #define PATIENCE 40
 #define DOUBT 155
+#define LARGE_SPACE 4096 // a smaller one has less to hide, and gets down to half of DOUBT
 #define RISKS_KEPT 3
 
 struct search {
     struct roster roster;
     struct guide *guide;
+    float doubt;
     double milestone;        // the best time at the last clear gain...
     size_t milestone_told;   // ...and when that was
     float risks[RISKS_KEPT]; // of the proposals that were answered last
@@ -23,6 +25,7 @@ struct search {
 struct search *search_create(const struct space *space, uint64_t seed) {
     struct search *search = must_calloc(1, sizeof *search);
     search->milestone = SEARCH_FAILED;
+    search->doubt = DOUBT * fminf(1, fmaxf(0.5F, sqrtf((float)space->count / LARGE_SPACE)));
     roster_init(&search->roster, space->count);
     search->guide = guide_create(space, &search->roster, seed);
     return search;
@@ -86,5 +89,5 @@ bool search_settled(const struct search *search) {
     for (size_t i = 0; i < RISKS_KEPT; i++)
         risk = fmaxf(risk, search->risks[i]);
     return (float)roster->told >=
-           PATIENCE + fmaxf(1.5F * (float)search->milestone_told, DOUBT * fminf(risk, 1));
+           PATIENCE + fmaxf(1.5F * (float)search->milestone_told, search->doubt * fminf(risk, 1));
 }

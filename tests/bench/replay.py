@@ -50,14 +50,14 @@ class Space:
         found = min(self.times[tuple(str(row[n]) for n in self.names)] for row in evaluated)
         return min(self.times.values()) / found
 
-    def part(self, path: Path, chance: random.Random) -> "Space":
-        """A space of 50 to 300 rows, as a user would write it: fewer values of each parameter."""
+    def part(self, path: Path, least: int, chance: random.Random) -> "Space":
+        """A space of `least` to six times as many rows, with fewer values of each parameter."""
         while True:
-            rows, size = list(self.times), 50 * 6 ** chance.random()
-            while len(rows) > min(300, 1.5 * size):
+            rows, size = list(self.times), least * 6 ** chance.random()
+            while len(rows) > min(6 * least, 1.5 * size):
                 column, value = chance.choice(list(enumerate(chance.choice(rows))))
                 rows = [row for row in rows if row[column] != value] or rows
-            if len(rows) >= 50 and any(math.isfinite(self.times[row]) for row in rows):
+            if len(rows) >= least and any(math.isfinite(self.times[row]) for row in rows):
                 break
         with path.open("w", newline="") as file:
             csv.writer(file).writerow([*self.names, "time_ms"])
@@ -80,9 +80,9 @@ class Bench:
     def runs(self, space: Space, *flags: object) -> list[Any]:
         return list(self.each(lambda seed: self.replay(space, seed, *flags), self.seeds))
 
-    def runs_on_parts(self, space: Space, folder: Path) -> list[tuple[Space, Any]]:
+    def runs_on_parts(self, space: Space, least: int, folder: Path) -> list[tuple[Space, Any]]:
         def run(seed: int) -> tuple[Space, Any]:
-            part = space.part(folder / f"{seed}.csv", random.Random(seed))
+            part = space.part(folder / f"{seed}.csv", least, random.Random(seed))
             return part, self.replay(part, seed)
 
         return list(self.each(run, range(4 * self.seeds.start, 4 * self.seeds.stop)))
@@ -139,15 +139,18 @@ def show_stops(label: str, runs: list[tuple[Space, Any]]) -> None:
 def score_stopping(bench: Bench, spaces: list[Space]) -> None:
     print()
     show("until settled", "runs", "median", "of space", "over 1%", "over 3%")
-    wholes, parts = [], []
+    wholes = []
+    parts: dict[int, list[tuple[Space, Any]]] = {50: [], 500: []}
     with tempfile.TemporaryDirectory() as folder:
         for space in spaces:
             runs = [(space, run) for run in bench.runs(space)]
             show_stops(space.path.stem, runs)
             wholes += runs
-            parts += bench.runs_on_parts(space, Path(folder))
+            for least, found in parts.items():
+                found += bench.runs_on_parts(space, least, Path(folder))
     show_stops("all of these", wholes)
-    show_stops("parts of 50 to 300 rows", parts)
+    for least, found in parts.items():
+        show_stops(f"parts of {least} to {6 * least} rows", found)
 
 
 def main() -> None:
