@@ -15,8 +15,6 @@ from pathlib import Path
 
 from bench import ROOT, WORKLOADS, save, warm_service
 
-SIZES = 10
-
 
 def unmeasured(table, seed):
     draw, taken = random.Random(seed), [row["sizes"] for row in table["measured"]]
@@ -44,10 +42,11 @@ def regret(service, path, size, folder):
     return own["time_us"] / alone["best"]["time_us"]
 
 
-def judge(build, path, seed, folder):
+def judge(args, path, folder):
+    build = args.build.resolve()
     with warm_service(build, folder / "range") as service:
         cold, warm = service.tune(path), service.tune(path, "--force")
-        sizes = zip(range(SIZES), unmeasured(warm["sizes"], seed))
+        sizes = zip(range(args.sizes), unmeasured(warm["sizes"], args.seed))
         regrets = [(regret(service, path, size, folder), size) for _, size in sizes]
     largest = {name: axis["to"] for name, axis in warm["sizes"]["axes"].items()}
     with warm_service(build, folder / "one") as service:
@@ -69,10 +68,11 @@ def main():
     parser.add_argument("requests", nargs="*", type=Path, default=default)
     parser.add_argument("--build", type=Path, default=ROOT / "build/release")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--sizes", type=int, default=10)
     args = parser.parse_args()
     for path in args.requests:
         with tempfile.TemporaryDirectory() as folder:
-            judge(args.build.resolve(), path.resolve(), args.seed, Path(folder))
+            judge(args, path.resolve(), Path(folder))
 
 
 if __name__ == "__main__":
