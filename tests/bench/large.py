@@ -42,21 +42,25 @@ def main():
     default = sorted((ROOT / "tests/workloads/large").glob("*.json"))
     parser.add_argument("requests", nargs="*", type=Path, default=default)
     parser.add_argument("--build", type=Path, default=ROOT / "build/release")
-    parser.add_argument("--against", type=Path, help="another build folder, which runs once")
+    parser.add_argument("--against", type=Path, help="another build folder")
+    parser.add_argument("--its-runs", type=int, default=1, help="in turn with the first runs")
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
     for request in args.requests:
-        runs = []
-        for _ in range(args.runs):
+        runs, others = [], []
+        for run in range(args.runs):
             runs.append(tune(args.build, request))
             print(f"{request.stem}: {describe(runs[-1])}", flush=True)
+            if args.against and run < args.its_runs:
+                others.append(tune(args.against, request))
+                print(f"  the other: {describe(others[-1])}", flush=True)
         exhaustive = tune(args.build, request, "--exhaustive")
         regrets = [regret(run["best"], exhaustive) for run in runs]
         median = statistics.median(run["process_s"] for run in runs)
         print(f"{request.stem}: median {median:.2f} s, regret {statistics.fmean(regrets):.3f}")
-        if args.against:
-            other = tune(args.against, request)
-            print(f"  the other: {describe(other)}, {other['process_s'] / median:.1f}x as long")
+        if others:
+            theirs = statistics.median(other["process_s"] for other in others)
+            print(f"  the other: median {theirs:.2f} s, {theirs / median:.2f}x as long")
 
 
 if __name__ == "__main__":
