@@ -6,6 +6,7 @@ hook does the same to them as the reference's: else it could pass on the work of
 
 from __future__ import annotations
 
+import functools
 from collections import UserDict
 from collections.abc import Mapping
 from types import FunctionType
@@ -14,13 +15,21 @@ from typing import Any
 import triton
 
 
+def _plain(value: Any) -> object:
+    if isinstance(value, (list, tuple)):
+        return list(map(_plain, value))
+    return (value,) if isinstance(value, (str, int, float)) else id(value)
+
+
 def identity(hook: Any) -> object:
     """Equal also for the functions that a factory such as init_to_zero("c") gives."""
+    if isinstance(hook, functools.partial):
+        return identity(hook.func), _plain([*hook.args, *hook.keywords.items()])
     if not isinstance(hook, FunctionType):
         return hook
     held = [cell.cell_contents for cell in hook.__closure__ or ()]
     held += [*(hook.__defaults__ or ()), *(hook.__kwdefaults__ or {}).values()]
-    return hook.__code__, list(map(id, held))
+    return hook.__code__, _plain(held)
 
 
 class _Watched(UserDict[str, Any]):
@@ -31,6 +40,13 @@ class _Watched(UserDict[str, Any]):
     def __getitem__(self, name: str) -> Any:
         self.read.add(name)
         return super().__getitem__(name)
+
+    # UserDict's own would copy the values unseen.
+    def __or__(self, other: Any) -> Any:
+        return {**self, **other}
+
+    def __ror__(self, other: Any) -> Any:
+        return {**other, **self}
 
 
 def _has_tensor(value: Any) -> bool:

@@ -8,6 +8,7 @@ import threading
 import types
 import warnings
 from ctypes import byref, c_void_p
+from functools import partial
 
 import numpy
 import pytest
@@ -182,8 +183,18 @@ def test_no_configuration_wins_on_the_work_of_anothers_hook():
     def fill(named):
         named.get("y").values.fill(named["NS"] < 30000)
 
+    def clear_through_a_copy(named):
+        clear_if_slow(named | {})
+
+    def clear_all(names, named):
+        for name in names:
+            named[name].zero_()
+
     for hooks, winner, times in (
         ((clear("y"), clear("y")), 1, 1),
+        ((partial(clear_all, ["y"]), partial(clear_all, ["y"])), 1, 1),
+        ((partial(clear_all, ["y"]), partial(clear_all, [])), 0, 1),
+        ((clear_through_a_copy, clear_through_a_copy), 0, 1),
         ((clear("y"), None), 0, 1),
         ((None, clear("y")), 0, 2),
         ((clear("y"), clear("x")), 0, 1),
