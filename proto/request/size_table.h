@@ -7,7 +7,7 @@
 
 #define SIZE_TABLE_MAX_WINNERS 256
 #define SIZE_TABLE_MAX_RANGES 1024
-#define SIZE_TABLE_MAX_CHOICES 10 // in one range
+#define SIZE_TABLE_MAX_CHOICES 24 // in one range
 
 // Where a step's code lies in the winner's image, if that holds several.
 struct image_span {

@@ -88,7 +88,7 @@ def test_a_winner_stops_where_it_can_no_longer_launch(daemon):
     request = ranged("20000 if block == 32 else 50000")
     request["launch"]["shared"] = "n * 40 if block == 32 else 0"
     (_, edge, small), (_, _, large) = table_of(daemon.tune(request))
-    assert (small, large) == ([32], [256]) and 2000 < edge <= 227 * 1024 // 40
+    assert (small, large) == ([32, 256], [256]) and 2000 < edge <= 227 * 1024 // 40
 
 
 def test_a_constraint_on_the_size_holds_at_lookup(site, daemon):
@@ -195,6 +195,55 @@ def test_the_winner_follows_the_waves_between_the_measured_sizes(site, daemon):
     assert "up to 132 blocks" in daemon.tunectl("report").stdout
 
 
+def by_k(ns, k=(100, 10**5), **more):
+    """The size `k` sets the grid, the time and the faults, and no buffer."""
+    request = ranged(ns, 64, **more)
+    request["problem"]["k"] = {"from": k[0], "to": k[1]}
+    request["launch"]["grid"] = ["ceil_div(k, block)"]
+    return request
+
+
+def blocks_at(result, sizes):
+    return {_sizes.choose(result["sizes"], size)["parameters"]["block"] for size in sizes}
+
+
+def test_no_waves_are_made_up_for_a_kernel_that_has_none(daemon):
+    result = daemon.tune(by_k("(20000 + k) * (100 if block == 256 else 105) // 100"))
+    assert blocks_at(result, ({"k": k} for k in range(100, 10**5, 97))) == {256}
+
+
+def test_the_best_that_is_right_follows_any_number_that_are_wrong(daemon):
+    wrong = f"{Mode.ONE_WRONG:d} if block < 224 and k % 2 else 0"
+    ns = "400000 if block == 256 else 70000 if block == 224 else 20000 + 50 * block"
+    result = daemon.tune(by_k(ns, blocks=range(32, 257, 32), mode=wrong))
+    assert blocks_at(result, [{"k": 100}, {"k": 77777}]) == {224}
+
+
+def test_a_size_gets_the_best_tile_that_divides_it(daemon):
+    request = by_k("20000 + 400000 // (tile + 4)", (64, 10**5), blocks=[256])
+    request["parameters"]["tile"], request["baseline"]["tile"] = [1, 16, 32, 64], 1
+    table = daemon.tune(request | {"constraints": ["k % tile == 0"]})["sizes"]
+    for k in range(64, 8192, 8):
+        tile = _sizes.choose(table, {"k": k})["parameters"]["tile"]
+        assert tile == max(each for each in (1, 16, 32, 64) if k % each == 0), k
+
+
+@pytest.mark.parametrize("wrong", ["k % 2", "20 < k < 2900"])
+def test_a_winner_is_checked_along_an_equation_that_ties_its_sizes(daemon, wrong):
+    mode = f"{Mode.ONE_WRONG:d} if block == 32 and {wrong} else 0"
+    request = by_k("20000 if block == 32 else 40000", (10, 3000), mode=mode)
+    request["problem"]["m"] = {"from": 30, "to": 9000}
+    result = daemon.tune(request | {"constraints": ["block != 32 or m == 3 * k"]})
+    assert blocks_at(result, ({"m": 3 * k, "k": k} for k in range(10, 3000, 7))) == {256}
+
+
+def test_the_baseline_answers_where_a_block_that_follows_the_size_is_too_large(daemon):
+    request = by_k("20000 if block == 1100 else 40000", (100, 1100), blocks=[256, 1100])
+    request["launch"] |= {"block": ["ceil_div(k, ceil_div(k, block))"]}
+    result = daemon.tune(request)
+    assert [blocks_at(result, [{"k": k}]) for k in (200, 1056)] == [{1100}, {256}]
+
+
 def test_each_listed_value_gets_the_even_sizes_that_are_not_round(daemon):
     wrong = f"{Mode.ONE_WRONG:d} if block == 32 and c == 4 and n % 4 == 2 else 0"
     request = ranged("20000 if block == 32 else 50000", {"from": 64, "to": 4096}, mode=wrong)
@@ -205,9 +254,7 @@ def test_each_listed_value_gets_the_even_sizes_that_are_not_round(daemon):
 def test_the_baseline_answers_where_a_winners_cluster_does_not_divide_its_grid(daemon):
     request = ranged("20000 if block == 32 else 50000", {"from": 8192, "to": 16384})
     request["launch"]["cluster"] = "2 if block == 32 else 1"
-    for n in 8200, 9000, 12321:
-        best = best_at(daemon, request, n=n)
-        assert best["block"][0] != 32 or best["grid"][0] % 2 == 0
+    assert [best_at(daemon, request, n=n)["block"][0] for n in (8200, 9024)] == [256, 32]
 
 
 def test_a_baseline_that_fails_at_an_awkward_size_says_which(daemon):

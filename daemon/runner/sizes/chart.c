@@ -54,6 +54,7 @@ void chart_disqualify(const struct contest *contest, const struct request *reque
 
 struct row {
     struct size_box box;
+    struct eligible eligible;
     struct ranking ranking;
     double least_loss; // that its cells had apart
 };
@@ -92,23 +93,34 @@ static bool adjoins(const struct chart *chart, const struct row *a, const struct
     return differing == 1;
 }
 
-static struct row rank(const struct chart *chart, struct size_box box,
+static struct row rank(const struct chart *chart, struct size_box box, struct eligible eligible,
                        const struct row *neighbour) {
-    struct row row = {box, ranking_make(chart->contest, &chart->forecast, &box,
-                                        neighbour ? neighbour->ranking.items->member : NULL)};
+    struct row row = {box, eligible,
+                      ranking_make(chart->contest, &chart->forecast, &box, &eligible,
+                                   neighbour ? neighbour->ranking.items->member : NULL)};
     row.least_loss = row.ranking.loss;
     return row;
 }
 
+// Whether it answers for whatever the baseline allows.
+static bool ends_open(const struct ranking *ranking) {
+    return !ranking->items[ranking->count - 1].member->constrained;
+}
+
 // Makes `a` the row for both, if that does about as well.
 static bool join(const struct chart *chart, struct row *a, const struct row *b) {
-    struct row both = rank(chart, (struct size_box){a->box.low, b->box.high}, a);
+    struct eligible in_both = a->eligible;
+    for (size_t i = 0; i < CONTEST_MAX_MEMBERS; i++)
+        in_both.members[i] = in_both.members[i] && b->eligible.members[i];
+    struct row both = rank(chart, (struct size_box){a->box.low, b->box.high}, in_both, a);
     const struct ranking *joint = &both.ranking;
     both.least_loss = a->least_loss + b->least_loss;
     // Along one axis, ranges say more plainly what limits on blocks would.
     bool plain = chart->axes->count > 1 || joint->count <= a->ranking.count ||
                  joint->count <= b->ranking.count;
-    bool as_good = plain && joint->count && !joint->unanswered &&
+    bool as_good = plain && joint->count &&
+                   joint->unanswered <= a->ranking.unanswered + b->ranking.unanswered &&
+                   ends_open(joint) >= (ends_open(&a->ranking) || ends_open(&b->ranking)) &&
                    joint->loss <= both.least_loss + JOINING_LOSS * (double)joint->spots &&
                    joint->worst_regret <=
                        fmax(WORTH_A_ROW, fmax(a->ranking.worst_regret, b->ranking.worst_regret));
@@ -128,7 +140,8 @@ static void merge_rows(struct chart *chart) {
 }
 
 static struct row rank_next(const struct chart *chart, struct size_box box) {
-    return rank(chart, box, chart->row_count ? &chart->rows[chart->row_count - 1] : NULL);
+    return rank(chart, box, ranking_eligible(chart->contest, &box),
+                chart->row_count ? &chart->rows[chart->row_count - 1] : NULL);
 }
 
 static void add_row(struct chart *chart, struct row row) {

@@ -112,18 +112,12 @@ struct contender *contest_nominee(const struct contest *contest, const struct si
     return of_all * (1 + CONTEST_TIE) < of_members ? best : NULL;
 }
 
-struct nearly {
-    struct contender *contender;
-    double ratio;
-};
-
 static int compare_nearly(const void *a, const void *b) {
     double x = ((const struct nearly *)a)->ratio, y = ((const struct nearly *)b)->ratio;
     return (x > y) - (x < y);
 }
 
-size_t contest_closest(const struct contest *contest, double ratio, struct contender **list,
-                       size_t most) {
+struct nearly *contest_closest(const struct contest *contest) {
     struct yardstick searched = {0};
     for (size_t size = 0; size < contest->size_count; size++)
         if (contest->searched[size])
@@ -138,11 +132,7 @@ size_t contest_closest(const struct contest *contest, double ratio, struct conte
                     fmin(all[i].ratio, contender->times[searched.sizes[s]] / searched.best[s]);
     }
     qsort(all, contest->count, sizeof *all, compare_nearly);
-    size_t count = 0;
-    for (; count < most && count < contest->count && all[count].ratio <= ratio; count++)
-        list[count] = all[count].contender;
-    free(all);
-    return count;
+    return all;
 }
 
 const struct contender *contest_single(const struct contest *contest, double *regret,

@@ -45,6 +45,11 @@ struct contest {
     size_t member_count;
 };
 
+struct nearly {
+    struct contender *contender;
+    double ratio;
+};
+
 void contest_clear(struct contest *contest);
 // The size's number, or `size_count`.
 size_t contest_find_size(const struct contest *contest, const struct size *size);
@@ -57,10 +62,9 @@ struct contender *contest_enter(struct contest *contest, const int64_t *configur
 // The contender that should become a member for the searched sizes in the box, or NULL if a member
 // does about as well there.
 struct contender *contest_nominee(const struct contest *contest, const struct size_box *box);
-// Lists up to `most` that are no members, and came within `ratio` of the best at a searched size.
-// The closest are first.
-size_t contest_closest(const struct contest *contest, double ratio, struct contender **list,
-                       size_t most);
+// Each contender, with how close it came to the best at a searched size: infinity for a member.
+// The closest are first, and the caller frees the list.
+struct nearly *contest_closest(const struct contest *contest);
 // The member that loses least to the others at its worst size, or NULL if none ran at all sizes.
 const struct contender *contest_single(const struct contest *contest, double *regret,
                                        size_t *worst_size);

@@ -8,7 +8,6 @@
 
 #define LEAST_BUDGET 32 // combinations, at each further size
 #define LATER_SHARE 2   // all further searches together try so many times the first one's
-#define MAX_ROUNDS 4    // of replacing members that went wrong
 #define LARGEST_EVEN 16 // times a prime
 #define MAX_SCAN 65536  // values along an axis, for one that a constraint allows
 
@@ -22,7 +21,10 @@ struct course {
 };
 
 static bool allows(const struct course *course, size_t member, const struct size *size) {
-    return size_winner_allows(course->contest->members[member]->rule.winners, size);
+    const struct contest *contest = course->contest;
+    // A baseline that cannot launch is an error, which its visit reports.
+    return member ? contest_waves(contest, contest->members[member], size)
+                  : size_winner_allows(contest->members[0]->rule.winners, size);
 }
 
 // False for a size that it has, or that the baseline does not allow and so has no reference.
@@ -45,30 +47,48 @@ static struct tuner_limits later_limits(const struct tuner *first, size_t search
     return limits;
 }
 
+// Moves `size` along one axis, from `start`, to the first that the member allows. False, and no
+// change, if there is none in the cell.
+static bool scan(const struct course *course, size_t member, const struct size_box *cell,
+                 size_t axis, int64_t start, int direction, struct size *size) {
+    struct size tried = *size;
+    int64_t *value = &tried.values[axis];
+    *value = start;
+    for (int n = 0;
+         n < MAX_SCAN && *value >= cell->low.values[axis] && *value <= cell->high.values[axis];
+         n++, *value += direction * course->grid->axes->items[axis].step)
+        if (allows(course, member, &tried)) {
+            *size = tried;
+            return true;
+        }
+    return false;
+}
+
 // The size in the cell that a member allows, and that is nearest to `wanted` from below or from
-// above. It moves along one axis at a time from its anchor, and twice, for constraints that
-// tie axes together. False if it finds none.
+// above. False if it finds none.
 static bool allowed_near(const struct course *course, size_t member, const struct size_box *cell,
                          const struct size *wanted, int direction, struct size *found) {
-    const struct size_axes *axes = course->grid->axes;
+    const struct size *anchor = &course->contest->sizes[course->contest->members[member]->anchor];
+    size_t axes = course->grid->axes->count;
     *found = *wanted;
     if (allows(course, member, wanted))
         return true;
-    *found = course->contest->sizes[course->contest->members[member]->anchor];
-    for (size_t turn = 0; turn < 2 * axes->count; turn++) {
-        size_t i = turn % axes->count;
-        struct size tried = *found;
-        int64_t *value = &tried.values[i];
-        *value = wanted->values[i];
-        for (int n = 0;
-             n < MAX_SCAN && *value >= cell->low.values[i] && *value <= cell->high.values[i];
-             n++, *value += direction * axes->items[i].step)
-            if (allows(course, member, &tried)) {
-                *found = tried;
-                break;
-            }
+    // One axis at a time, and twice, for constraints that tie axes together.
+    *found = *anchor;
+    for (size_t turn = 0; turn < 2 * axes; turn++)
+        scan(course, member, cell, turn % axes, wanted->values[turn % axes], direction, found);
+    bool inside = size_box_holds(cell, found) && allows(course, member, found);
+    if (inside && memcmp(found, anchor, sizeof *found) != 0)
+        return true;
+    // An equation leaves no axis free to move alone. So one follows the others.
+    for (size_t i = 0; axes > 1 && i < axes; i++) {
+        struct size tied = *wanted;
+        if (scan(course, member, cell, i, cell->low.values[i], 1, &tied)) {
+            *found = tied;
+            return true;
+        }
     }
-    return size_box_holds(cell, found) && allows(course, member, found);
+    return inside;
 }
 
 static bool add_near(struct course *course, size_t member, const struct size_box *cell,
@@ -179,6 +199,18 @@ static bool complete(struct course *course) {
     return going;
 }
 
+// Others may be wrong where a member was, and a search there finds them all at once.
+static bool search_where_fallen(struct course *course) {
+    const struct contest *contest = course->contest;
+    for (size_t i = 0; i < contest->member_count; i++) {
+        const struct contender *member = contest->members[i];
+        if (member->wrong.status != STATUS_OK && !contest->searched[member->wrong_at] &&
+            !visit_search(course->visitor, member->wrong_at, course->limits))
+            return false;
+    }
+    return true;
+}
+
 static bool run(struct course *course) {
     struct contest *contest = course->contest;
     const struct ledger *ledger = course->visitor->first->ledger;
@@ -198,12 +230,12 @@ static bool run(struct course *course) {
         going = add_awkward(course, &cell);
         add_rare(course, &cell);
     }
-    for (size_t round = 0, members = 0; going && round < MAX_ROUNDS; round++) {
+    for (size_t members = 0; going;) {
         going = members_nominate(contest, course->grid, course->request, course->error);
         if (members == contest->member_count)
             break;
         members = contest->member_count;
-        going = going && complete(course);
+        going = going && complete(course) && search_where_fallen(course);
     }
     return going;
 }

@@ -3,6 +3,7 @@
 // A kernel's time rises in steps, at each further *wave* of one block for every SM. So a time is
 // taken as the product of the contender's waves, its cost for a wave at about so many, and a factor
 // that the size has for all. What that leaves unexplained is carried over from the nearest sizes.
+// Where waves do not help to foretell sizes that are left out, they are left out of the model.
 #pragma once
 
 #include "daemon/runner/sizes/contest.h"

@@ -7,6 +7,7 @@
 
 #define ROOM 256              // values along an axis
 #define LARGEST_MULTIPLE 4096 // beyond any tile or block
+#define ROUNDEST 10           // factors of two, in a drawn size
 #define NEAREST 0.01          // closer sizes are as good as equal
 
 // Along each range, by the number of ranges.
@@ -149,11 +150,13 @@ struct size grid_draw(const struct size_grid *grid, const struct size_box *cell,
         int64_t low = cell->low.values[i], high = cell->high.values[i];
         if (low == high)
             continue;
-        double place = ldexp((double)(scramble(seed * SIZES_MAX_AXES + i) >> 11), -53);
+        uint64_t luck = scramble(seed * SIZES_MAX_AXES + i);
+        double place = ldexp((double)(luck >> 11), -53);
         int64_t value =
             (int64_t)fmin((double)(high - 1), (double)low * pow((double)high / (double)low, place));
         int64_t unit = 1;
-        while (seed % 2 && unit < LARGEST_MULTIPLE && 8 * unit <= high - low)
+        for (uint64_t twos = seed % 2 * (1 + luck % ROUNDEST); twos && 4 * unit <= high - low;
+             twos--)
             unit *= 2;
         int64_t beyond = value - value % unit - low;
         if (beyond > 0)

@@ -7,8 +7,9 @@
 #include "daemon/runner/sizes/forecast.h"
 
 #define CLOSE 1.25 // times the best at a searched size
-#define MAX_HOPEFULS 64
-#define MAX_FORESEEN 12
+#define MAX_HOPEFULS 96
+#define MAX_LOOKED_AT 256
+#define MAX_FORESEEN 32
 #define WORTH_A_MEMBER 1e-3 // in loss, for each size
 
 static bool give_rule(const struct request *request, struct contender *contender,
@@ -24,12 +25,27 @@ static bool give_rule(const struct request *request, struct contender *contender
     return parsed;
 }
 
-// A cluster has to divide the grid.
-static bool allows_less(const struct size_winner *own, const struct size_winner *usual) {
-    for (size_t i = 0; own != usual && i < own->step_count; i++)
-        if (own->steps[i].launch.cluster[0])
+// A block or shared memory that follows the size may not fit, and a cluster has to divide the grid.
+static bool may_not_launch(const json_t *step) {
+    const json_t *block = json_object_get(step, "block");
+    bool follows = json_is_string(json_object_get(step, "shared"));
+    for (size_t axis = 0; axis < 3; axis++)
+        follows = follows || json_is_string(json_array_get(block, axis));
+    return follows || json_object_get(step, "cluster");
+}
+
+static bool same_condition(const struct contender *a, const struct contender *b) {
+    const struct expr *x = a->rule.winners->when, *y = b->rule.winners->when;
+    return x && y ? strcmp(x->text, y->text) == 0 : x == y;
+}
+
+static bool allows_less(const struct contender *member, const struct contender *baseline) {
+    const json_t *steps =
+        json_object_get(json_array_get(json_object_get(member->rule.json, "winners"), 0), "steps");
+    for (size_t i = 0; member != baseline && i < json_array_size(steps); i++)
+        if (may_not_launch(json_array_get(steps, i)))
             return true;
-    return own->when && (!usual->when || strcmp(own->when->text, usual->when->text) != 0);
+    return !same_condition(member, baseline);
 }
 
 bool members_admit(struct contest *contest, const struct request *request,
@@ -42,8 +58,7 @@ bool members_admit(struct contest *contest, const struct request *request,
         contender->anchor++;
     contest->members[contest->member_count++] = contender;
     contender->member = true;
-    contender->constrained =
-        allows_less(contender->rule.winners, contest->members[0]->rule.winners);
+    contender->constrained = allows_less(contender, contest->members[0]);
     return true;
 }
 
@@ -93,15 +108,41 @@ static struct contender *most_saving(const struct forecast *forecast,
     return best;
 }
 
+static bool is_first_with_its_condition(struct contender *const *list, size_t count,
+                                        const struct contender *contender) {
+    for (size_t i = 0; i < count; i++)
+        if (same_condition(list[i], contender))
+            return false;
+    return true;
+}
+
+// The members, those that came close, and the best under each condition on the size: that may be
+// the best where no faster one is allowed. 0 if the request is at fault.
+static size_t list_hopefuls(const struct contest *contest, const struct request *request,
+                            struct contender **hopefuls, struct error *error) {
+    struct nearly *closest = contest_closest(contest);
+    size_t count = contest->member_count, most = count + MAX_HOPEFULS;
+    memcpy(hopefuls, contest->members, count * sizeof *hopefuls);
+    for (size_t i = 0; count && count < most && i < MAX_LOOKED_AT && i < contest->count &&
+                       isfinite(closest[i].ratio);
+         i++) {
+        struct contender *contender = closest[i].contender;
+        if (!give_rule(request, contender, error))
+            count = 0;
+        else if ((closest[i].ratio <= CLOSE && i < MAX_HOPEFULS / 2) ||
+                 is_first_with_its_condition(hopefuls, count, contender))
+            hopefuls[count++] = contender;
+    }
+    free(closest);
+    return count;
+}
+
 bool members_foresee(struct contest *contest, const struct size_grid *grid,
                      const struct request *request, struct error *error) {
     struct contender *hopefuls[CONTEST_MAX_MEMBERS + MAX_HOPEFULS];
-    size_t count = contest->member_count;
-    memcpy(hopefuls, contest->members, count * sizeof *hopefuls);
-    count += contest_closest(contest, CLOSE, hopefuls + count, MAX_HOPEFULS);
-    for (size_t i = 0; i < count; i++)
-        if (!give_rule(request, hopefuls[i], error))
-            return false;
+    size_t count = list_hopefuls(contest, request, hopefuls, error);
+    if (!count)
+        return false;
     struct forecast forecast = forecast_make(contest, grid, hopefuls, count);
     bool going = true;
     struct contender *next;

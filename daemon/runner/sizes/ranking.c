@@ -12,7 +12,7 @@
 struct ranker {
     const struct contest *contest;
     const struct contender *usual;
-    bool eligible[CONTEST_MAX_MEMBERS];
+    const bool *eligible;
     const struct spot **open; // that have no answer yet
     size_t open_count;
 };
@@ -23,15 +23,22 @@ struct bid {
     double worth;
 };
 
-// It works at each measured size that it allows, and there is one.
 static bool serves(const struct contest *contest, const struct contender *member,
                    const struct size_box *box) {
     bool runs = false;
     for (size_t size = 0; size < contest->size_count; size++)
         if (size_box_holds(box, &contest->sizes[size]) && member->times[size] != OUTCOME_EXCLUDED &&
+            contest_waves(contest, member, &contest->sizes[size]) &&
             !(runs = contender_runs_at(member, size)))
             return false;
     return runs;
+}
+
+struct eligible ranking_eligible(const struct contest *contest, const struct size_box *cell) {
+    struct eligible eligible = {0};
+    for (size_t i = 0; i < contest->member_count; i++)
+        eligible.members[i] = serves(contest, contest->members[i], cell);
+    return eligible;
 }
 
 static void outbid(const struct ranker *ranker, size_t member, bool may_limit, struct bid *best) {
@@ -75,7 +82,8 @@ static void accept_bid(struct ranker *ranker, const struct bid *bid, struct rank
     ranking->items[ranking->count++] = (struct ranked){member, bid->most_waves};
 }
 
-// The last place is kept for the baseline, and the one before it for a member without a limit.
+// The last place is kept for one that allows all that the baseline does, and the one before it for
+// a member without a limit.
 static void fill(struct ranker *ranker, struct ranking *ranking) {
     const struct contest *contest = ranker->contest;
     while (ranking->count + 1 < SIZE_TABLE_MAX_CHOICES) {
@@ -86,19 +94,21 @@ static void fill(struct ranker *ranker, struct ranking *ranking) {
         if (isinf(best.worth))
             break;
         accept_bid(ranker, &best, ranking);
-        if (!best.most_waves && !contest->members[best.member]->constrained)
+        if (!ranker->open_count && !contest->members[best.member]->constrained)
             return;
     }
-    if (ranker->eligible[0])
-        accept_bid(ranker, &(struct bid){0}, ranking);
+    for (size_t i = 0; i < contest->member_count; i++)
+        if (ranker->eligible[i] && !contest->members[i]->constrained) {
+            accept_bid(ranker, &(struct bid){i}, ranking);
+            return;
+        }
 }
 
 struct ranking ranking_make(const struct contest *contest, const struct forecast *forecast,
-                            const struct size_box *box, const struct contender *usual) {
-    struct ranker ranker = {contest, usual};
+                            const struct size_box *box, const struct eligible *eligible,
+                            const struct contender *usual) {
+    struct ranker ranker = {contest, usual, eligible->members};
     ranker.open = must_calloc(forecast->spot_count + 1, sizeof *ranker.open);
-    for (size_t i = 0; i < contest->member_count; i++)
-        ranker.eligible[i] = serves(contest, contest->members[i], box);
     for (size_t i = 0; i < forecast->spot_count; i++)
         if (size_box_holds(box, &forecast->spots[i].size))
             ranker.open[ranker.open_count++] = &forecast->spots[i];

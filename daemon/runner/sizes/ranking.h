@@ -8,6 +8,11 @@ struct ranked {
     int64_t most_waves; // beyond which it leaves a size to the next; 0 for no limit
 };
 
+// By the members' places.
+struct eligible {
+    bool members[CONTEST_MAX_MEMBERS];
+};
+
 struct ranking {
     struct ranked items[SIZE_TABLE_MAX_CHOICES];
     size_t count;
@@ -16,7 +21,10 @@ struct ranking {
     double loss, worst_regret;
 };
 
+// Those that work at each measured size of a cell that they allow, of which there must be one.
+struct eligible ranking_eligible(const struct contest *contest, const struct size_box *cell);
 // The forecast is of the members. `usual` may be NULL: it wins a tie, as the baseline does, which
 // keeps the table short.
 struct ranking ranking_make(const struct contest *contest, const struct forecast *forecast,
-                            const struct size_box *box, const struct contender *usual);
+                            const struct size_box *box, const struct eligible *eligible,
+                            const struct contender *usual);

@@ -9,7 +9,6 @@
 #include "daemon/runner/tune/screen.h"
 #include "daemon/runner/tune/trials.h"
 
-#define CONTENDING 2.0     // times the best at a size
 #define CARVEOUT_LEAD 1.03 // over the default: less may be the luck of a sample
 #define MAX_CONTENDERS 16384
 
@@ -28,7 +27,6 @@ static void enter_notable(struct contest *contest, const struct ledger *ledger) 
         for (size_t c = 0; c < measured->candidate_count; c++) {
             const struct ledger_candidate *candidate = &measured->candidates[c];
             if (candidate_ok(candidate) && candidate->score.screened > 0 &&
-                candidate->score.screened < CONTENDING * ledger->best &&
                 (c == 0 ||
                  candidate->score.screened * CARVEOUT_LEAD < measured->candidates->score.screened))
                 contest_enter(contest, configuration, candidate->carveout);
