@@ -1,6 +1,8 @@
 // tuned-runner: one job, from the request to its result. docs/architecture.md lists its messages.
 // Only this file knows all the parts of a job.
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "core/alloc.h"
 #include "core/sandbox/sandbox.h"
@@ -165,8 +167,12 @@ static bool report_range(struct runner *runner, const struct podium *podium) {
         chart_disqualify(contest, runner->order.request, result);
         result->sizes =
             chart_describe(contest, &grid, &runner->plan, &runner->shipment, result->has_image);
-        done = result_table(result, &table, &runner->error) &&
-               result_choose(result, &table, &contest->sizes[0], &runner->error);
+        done =
+            (json_array_size(json_object_get(result->sizes, "ranges")) ||
+             failure(&runner->error, ERROR_FAILED,
+                     "no combination works at all the measured sizes of any part of the range")) &&
+            result_table(result, &table, &runner->error) &&
+            result_choose(result, &table, &contest->sizes[0], &runner->error);
     }
     size_table_clear(&table);
     contest_clear(contest);
@@ -274,6 +280,9 @@ static void give_up(struct runner *runner) {
 int main(int argc, char **argv) {
     struct runner *runner = must_calloc(1, sizeof *runner);
     double started = clock_now();
+    // Builds that the search has dropped die with their compiler, and a container's first process
+    // may not reap them.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     front_open(&runner->front);
     if (!take_order(runner, argc, argv) || !make_plan(runner) || !make_tuner(runner, started) ||
         !run(runner))
@@ -281,6 +290,8 @@ int main(int argc, char **argv) {
     tuner_clear(&runner->tuner);
     ledger_clear(&runner->ledger);
     compiler_close(&runner->compiler);
+    while (wait(NULL) > 0)
+        continue;
     plan_clear(&runner->plan);
     result_clear(&runner->result);
     shipment_clear(&runner->shipment);

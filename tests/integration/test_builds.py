@@ -1,14 +1,17 @@
 """What is measured is what the user builds: targets, macros, linking, overloads and parameters."""
 
+import ctypes
 import json
 import os
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
 from harness import KERNELS, buffer, compile_kernel, scalar, scripted, statuses, wait_for
 
+PR_SET_CHILD_SUBREAPER = 36
 HEAD = 'extern "C" __global__ void k(float *y)'
 # The static shared memory tells which path was built.
 TWO_PATHS = """#if defined(__CUDA_ARCH_FEAT_SM90_ALL) || defined(__CUDA_ARCH_FAMILY_SPECIFIC__)
@@ -183,6 +186,27 @@ def test_a_job_measures_the_overriding_values_and_names_its_compiler(site, daemo
         text = " ".join(daemon.tunectl(*command).stdout.lower().split())
         assert f"measured as {compiler} compiles it" in text
         assert ("--compiler nvcc" in text) == (compiler == "nvrtc")
+
+
+@pytest.mark.parametrize(("guard", "attempts"), [("", 1), ("#if 1\n", 2)])
+def test_nvrtc_is_not_tried_on_cubs_umbrella(site, daemon, guard, attempts):
+    text = f"{guard}#include <cub/cub.cuh>\n{'#endif' * bool(guard)}\n"
+    assert daemon.tune(by_macro(site, text, [40000]))["compiler"] == "nvcc"
+    wait_for(lambda: "outcome=tuned" in daemon.log)
+    assert daemon.log.count(" outcome=") == attempts
+
+
+def test_builds_that_a_job_drops_leave_no_process_behind(site):
+    """The daemon adopts orphans here, as a container's first process does, and reaps none."""
+    daemon = site.daemon(start=False)
+    daemon.start(preexec_fn=lambda: ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1))
+    slow = "#if NS != 40000\n#include <cub/block/block_reduce.cuh>\n#endif\n"
+    result = daemon.tune(by_macro(site, slow, list(range(40000, 40040))), "--time", "0.3")
+    assert result["search"]["effort"] == "partial"
+    wait_for(lambda: not daemon.children("tuned-runner"))
+    pid = daemon.process.pid
+    adopted = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    assert "tuned-compiler\n" not in [Path(f"/proc/{each}/comm").read_text() for each in adopted]
 
 
 def tune_with_a_stopped_compiler(site, config, which, text=""):
