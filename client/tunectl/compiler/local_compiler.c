@@ -28,8 +28,8 @@ bool local_source_tries_nvrtc(const struct request *request, const struct bundle
     const struct bundle_file *file =
         request->kernel_file_count == 1 ? bundle_find(bundle, request->kernel_files[0], FILE_KERNEL)
                                         : NULL;
-    bool hopeless =
-        file_is_source(file) && directives_always_include(file->data, file->size, "cub/cub.cuh");
+    bool hopeless = file && file_is_source(file) &&
+                    directives_always_include(file->data, file->size, "cub/cub.cuh");
     return request->compiler == COMPILER_AUTO && !hopeless;
 }
 
