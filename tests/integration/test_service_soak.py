@@ -14,6 +14,7 @@ from pathlib import Path
 from serving import descriptors, is_sanitized, jobs, outcomes, resident_kib, start_tune, status
 
 from harness import VarlinkError, is_running, rounds, scripted, wait_for
+from harness.programs import TUNED_US, launcher, plain, record, run
 
 
 def processes_of(daemon):
@@ -43,15 +44,26 @@ def tune_until(stop, daemon, sizes, answered, failures):
             answered[n] = last["parameters"]["result"]
 
 
+def record_until(stop, daemon, digests):
+    """Whatever becomes of the daemon, the program's output stays its own."""
+    while not stop.is_set():
+        assert record(daemon, launcher(), "--force", status=None).digests == digests
+
+
 def test_kills_at_random_moments_lose_no_answer_and_leave_no_orphan(daemon):
     chance, sizes, answered, failures = random.Random(1), itertools.count(2), {}, []
     began = time.monotonic()
     daemon.tune_raw(scripted(n=1))
     job_s = time.monotonic() - began
+    digests = plain(daemon.site, launcher()).digests
+    began = time.monotonic()
+    record(daemon, launcher())
+    job_s = max(job_s, (time.monotonic() - began) / 2)
     for _ in range(rounds(200, 8)):
         stop = threading.Event()
-        with ThreadPoolExecutor(2) as pool:
+        with ThreadPoolExecutor(3) as pool:
             work = [pool.submit(tune_until, stop, daemon, sizes, answered, failures) for _ in "ab"]
+            work.append(pool.submit(record_until, stop, daemon, digests))
             time.sleep(chance.uniform(0, 3 * job_s))
             family = daemon.children()
             victim = chance.choice(family) if family and chance.random() < 0.5 else daemon.pid
@@ -71,13 +83,18 @@ def test_kills_at_random_moments_lose_no_answer_and_leave_no_orphan(daemon):
     for n, result in answered.items():
         assert daemon.call("Lookup", digest=str(n))["result"]["best"] == result["best"]
         assert daemon.call("Show", id=result["id"])["result"]["candidates"] == result["candidates"]
+    tuned = run(daemon, launcher())
+    assert (tuned.digests, tuned.us) == (digests, [TUNED_US])
     assert daemon.stop() == 0
     with contextlib.closing(sqlite3.connect(daemon.db)) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
 def run_job(daemon, number):
-    """Mostly a job that measures; now and then one that fails, or whose client leaves."""
+    """Mostly a plain job. Some are recorded, some fail, and some lose their client."""
+    if number % 50 == 1:
+        assert record(daemon, launcher(), "--force").kernel["speedup"] > 1
+        return
     request = scripted(n=1 + number % 50, blocks=(32, 64))
     if number % 20 == 7:
         request["kernel"]["name"] = "absent"
@@ -96,7 +113,7 @@ def test_many_jobs_leave_memory_and_descriptors_flat(site):
     daemon = site.daemon({"worker_idle_s": 3600}, env={"ASAN_OPTIONS": small})
     total = rounds(10000, 100)
 
-    def run(numbers):
+    def run_all(numbers):
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda number: run_job(daemon, number), numbers))
         wait_for(lambda: not jobs(daemon))
@@ -104,8 +121,8 @@ def test_many_jobs_leave_memory_and_descriptors_flat(site):
         wait_for(lambda: len(daemon.children()) == 1)
         return resident_kib(daemon.pid), descriptors(daemon.pid)
 
-    early = run(range(total // 5))
-    late = run(range(total // 5, total))
+    early = run_all(range(total // 5))
+    late = run_all(range(total // 5, total))
     print(f"KiB and descriptors after {total // 5} jobs: {early}, after {total}: {late}")
     assert outcomes(daemon)["tuned"] >= 0.85 * total
     assert outcomes(daemon)["failed"] == total // 20
