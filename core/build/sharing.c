@@ -210,8 +210,8 @@ static void take_failure(struct sharing_builder *sharing, const struct unit *uni
 static bool is_faithful(const struct unit *unit, const struct words *symbols) {
     const struct buffer *alone = &unit->members[0]->family->image, *shared = &unit->build.image;
     return shared->size <= MAX_IMAGE_BYTES && symbols->count == unit->count + !!unit->witness &&
-           (!unit->witness || image_same_instructions(alone->data, alone->size, shared->data,
-                                                      shared->size, symbols->items[unit->count]));
+           (!unit->witness || image_same_kernel(alone->data, alone->size, shared->data,
+                                                shared->size, symbols->items[unit->count]));
 }
 
 static void take_success(struct sharing_builder *sharing, const struct unit *unit) {

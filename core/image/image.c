@@ -39,29 +39,35 @@ void loadable_clear(struct loadable *loadable) {
     *loadable = (struct loadable){0};
 }
 
-// Empty if the cubin is damaged, or lacks the kernel.
-static struct bytes instructions_of(struct bytes image, const char *symbol, int *sm) {
+struct kernel_code {
+    struct bytes instructions; // empty if the cubin is damaged, or lacks the kernel
+    int sm;
+    size_t variables; // of its module
+};
+
+static struct kernel_code code_of(struct bytes image, const char *symbol) {
     struct module module;
     struct error ignored;
-    struct bytes code = {0};
+    struct kernel_code code = {0};
     if (module_open(&module, image, false, 0, &ignored)) {
         const struct elf_file *file = &module.cubin->file;
         char *name = must_format(".text.%s", symbol);
         size_t section = elf_file_find(file, name);
-        code = section ? file->sections[section].contents : code;
-        *sm = module.target.sm;
+        if (section)
+            code = (struct kernel_code){file->sections[section].contents, module.target.sm,
+                                        module.variable_count};
         free(name);
     }
     module_clear(&module);
     return code;
 }
 
-bool image_same_instructions(const void *a, size_t a_size, const void *b, size_t b_size,
-                             const char *symbol) {
-    int sm = 0;
-    struct bytes first = instructions_of((struct bytes){a, a_size}, symbol, &sm);
-    struct bytes second = instructions_of((struct bytes){b, b_size}, symbol, &sm);
-    return first.size && sass_is_alike(first, second, sm);
+bool image_same_kernel(const void *a, size_t a_size, const void *b, size_t b_size,
+                       const char *symbol) {
+    struct kernel_code first = code_of((struct bytes){a, a_size}, symbol);
+    struct kernel_code second = code_of((struct bytes){b, b_size}, symbol);
+    return first.instructions.size && first.variables == second.variables &&
+           sass_is_alike(first.instructions, second.instructions, first.sm);
 }
 
 static bool find_variable(const struct module *module, const char *name, char **symbol,

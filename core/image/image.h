@@ -73,10 +73,10 @@ void loadable_clear(struct loadable *loadable);
 bool loadable_variable(const struct loadable *loadable, const char *name, char **symbol,
                        size_t *size, struct error *error);
 
-// Whether a kernel has the same instructions in two cubins. Where the addresses of variables lie
-// does not count.
-bool image_same_instructions(const void *a, size_t a_size, const void *b, size_t b_size,
-                             const char *symbol);
+// Whether a kernel has the same instructions in two cubins, and as many variables beside it. Where
+// their addresses lie does not count.
+bool image_same_kernel(const void *a, size_t a_size, const void *b, size_t b_size,
+                       const char *symbol);
 
 // The oldest CUDA version whose driver takes this PTX ISA, as cuDriverGetVersion() gives it: 12080
 // for 87.

@@ -71,6 +71,13 @@ def test_a_few_units_give_every_instance_and_the_cache_keeps_each(site):
     assert nvcc.units() == first
 
 
+def test_instances_with_variables_of_their_own_keep_their_names_plain(site, compiler):
+    before = "template <int N> __device__ float table[64];\n"
+    request = instances(site, compiler, extra="table<N>[threadIdx.x]", before=before)
+    request["symbols"] = [{"name": "table", "type": "f32", "count": 64}]
+    assert dry_run(site, request) == [4 * v for v in VALUES]
+
+
 def test_a_space_that_is_keyed_by_its_code_shares_nothing(site):
     nvcc = Nvcc(site)
     request = instances(site, "nvcc", VALUES[:16])
