@@ -182,6 +182,20 @@ static void take_findings(const struct pass *pass, size_t i) {
         verdict_trespass(&rig->regions.layout, &rig->findings->trespasses[i], outcome);
 }
 
+// A hiccup in the restoring would make a sample too short, and the shortest counts. So the same
+// trial just before it sets a bound.
+static double restoring_us(const struct pass *pass, size_t i) {
+    struct context *gpu = pass->rig->regions.gpu;
+    const struct session_trial *trial = &pass->batch->trials[i];
+    double own = context_between(gpu, gpu->preludes[i], gpu->starts[i]);
+    bool repeats =
+        i > 0 && pass->report->outcomes[i - 1].time_us > 0 && trial[-1].repeat == trial->repeat &&
+        trial[-1].size == trial->size &&
+        memcmp(pass_steps(pass, i - 1).start, pass_steps(pass, i).start, trial->size) == 0;
+    return repeats ? fmin(own, context_between(gpu, gpu->preludes[i - 1], gpu->starts[i - 1]))
+                   : own;
+}
+
 // Returns whether it must run again.
 static bool take_outcome(const struct pass *pass, size_t i) {
     struct context *gpu = pass->rig->regions.gpu;
@@ -190,9 +204,7 @@ static bool take_outcome(const struct pass *pass, size_t i) {
     outcome->time_us = context_between(gpu, gpu->starts[i], gpu->ends[i]) / trial->repeat;
     if (subtracts(pass, i))
         outcome->time_us =
-            fmax(SHORTEST_LAUNCH_US,
-                 outcome->time_us -
-                     context_between(gpu, gpu->preludes[i], gpu->starts[i]) / trial->repeat);
+            fmax(SHORTEST_LAUNCH_US, outcome->time_us - restoring_us(pass, i) / trial->repeat);
     if (trial->check != CHECK_NONE)
         take_findings(pass, i);
     bool gated = !gpu->signals->expired[i];
