@@ -39,9 +39,26 @@ static bool worth_resuming(const struct request *request, const struct candidate
     return earlier->status != STATUS_SKIPPED && (earlier->status != STATUS_COMPILE_ERROR || merged);
 }
 
-bool history_resume(struct ledger *ledger, const json_t *candidates, bool merged,
-                    struct error *error) {
+// By point: those that lack a carveout.
+static bool *find_incomplete(const struct plan *plan, const json_t *candidates) {
+    bool *incomplete = must_calloc(plan->space.count, sizeof *incomplete);
+    for (size_t i = 0; i < json_array_size(candidates); i++) {
+        struct candidate earlier = {0};
+        struct error ignored;
+        size_t point;
+        if (candidate_from_json(&earlier, json_array_get(candidates, i), &ignored) &&
+            earlier.untimed_carveouts && find_point(plan, earlier.parameters, &point))
+            incomplete[point] = true;
+        candidate_clear(&earlier);
+    }
+    return incomplete;
+}
+
+bool history_resume(struct tuner *tuner, const json_t *candidates, bool merged) {
+    struct ledger *ledger = tuner->ledger;
     const struct plan *plan = ledger->plan;
+    bool *incomplete =
+        find_incomplete(plan, tuner->limits.exhaustive && !merged ? candidates : NULL);
     bool going = true;
     for (size_t i = 0; i < json_array_size(candidates) && going; i++) {
         struct candidate earlier = {0};
@@ -50,10 +67,11 @@ bool history_resume(struct ledger *ledger, const json_t *candidates, bool merged
         if (candidate_from_json(&earlier, json_array_get(candidates, i), &ignored) &&
             worth_resuming(plan->request, &earlier, merged) &&
             find_point(plan, earlier.parameters, &point) && point != ledger->baseline->point &&
-            (going = ledger_add(ledger, point, error)))
+            !incomplete[point] && (going = ledger_add(ledger, point, tuner->error)))
             resume_one(ledger->by_point[point], &earlier);
         candidate_clear(&earlier);
     }
+    free(incomplete);
     for (size_t point = 0; going && json_array_size(candidates) && point < plan->space.count;
          point++)
         if (ledger->by_point[point] && ledger->by_point[point]->resumed)

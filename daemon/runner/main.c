@@ -225,11 +225,11 @@ static bool tune(struct runner *runner, const json_t *related) {
 static bool resume(struct runner *runner, const json_t *kept) {
     const char *name = runner->order.options.merge;
     if (!name)
-        return history_resume(&runner->ledger, kept, false, &runner->error);
+        return history_resume(&runner->tuner, kept, false);
     const struct bundle_file *file = bundle_find(&runner->order.bundle, name, FILE_DATA);
     json_t *candidates = file ? json_loadb(file->data, file->size, 0, NULL) : NULL;
     bool merged = json_is_array(candidates)
-                      ? history_resume(&runner->ledger, candidates, true, &runner->error)
+                      ? history_resume(&runner->tuner, candidates, true)
                       : failure(&runner->error, ERROR_INPUT,
                                 "options.merge: `%s` is not a data file with a JSON array", name);
     json_decref(candidates);

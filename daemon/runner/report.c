@@ -77,9 +77,19 @@ static struct candidate *append_all(struct result *list, const struct plan *plan
     const struct combination *measured = combination_measured(combination);
     if (measured->verdict.status != STATUS_OK)
         return append(list, describe(plan, combination, NULL));
-    for (size_t i = 0; i < measured->candidate_count; i++)
-        if (!candidate_ok(&measured->candidates[i]) || measured->candidates[i].score.screened > 0)
-            append(list, describe(plan, combination, &measured->candidates[i]));
+    size_t first = list->candidate_count;
+    int untimed = 0;
+    for (const struct ledger_candidate *candidate = measured->candidates;
+         candidate < measured->candidates + measured->candidate_count; candidate++) {
+        if (candidate_ok(candidate) && candidate->score.screened == 0)
+            untimed++;
+        else
+            append(list, describe(plan, combination, candidate));
+        untimed += candidate->resumed ? candidate->resumed->untimed_carveouts : 0;
+    }
+    if (untimed)
+        list->candidates[first].untimed_carveouts = untimed;
+    list->search.untimed_carveouts += untimed;
     return NULL;
 }
 

@@ -66,6 +66,13 @@ static void name_image(json_t *result, struct mapping image) {
                         json_string(hash_format(hasher_finish(&hasher)).text));
 }
 
+// An exhaustive search would also time every carveout.
+static enum effort effort_of(const struct result *result) {
+    bool short_of_it =
+        result->search.effort == EFFORT_EXHAUSTIVE && result->search.untimed_carveouts;
+    return short_of_it ? EFFORT_SETTLED : result->search.effort;
+}
+
 bool submission_init(struct submission *submission, int64_t owner, json_t *result,
                      const json_t *request, struct mapping image, struct error *error) {
     *submission = (struct submission){0};
@@ -97,7 +104,7 @@ bool submission_init(struct submission *submission, int64_t owner, json_t *resul
                                               .driver = parsed->driver ? parsed->driver : "",
                                               .toolkit = parsed->toolkit ? parsed->toolkit : "",
                                               .standing = {.disturbed = parsed->disturbed,
-                                                           .effort = parsed->search.effort,
+                                                           .effort = effort_of(parsed),
                                                            .tried = parsed->search.tried,
                                                            .rules = parsed->rules},
                                               .summary = dump_json(summary),

@@ -20,11 +20,17 @@ static const struct field_spec launch_fields[] = {
 };
 
 static const struct field_spec outcome_fields[] = {
-    {FIELD(cluster, FIELD_TRIPLE)}, {FIELD(steps, FIELD_ARRAY)},
-    {FIELD(reason, FIELD_TEXT)},    {FIELD(time_us, FIELD_MEASURE)},
-    {FIELD(spread, FIELD_MEASURE)}, {FIELD(samples, FIELD_INT)},
-    {FIELD(registers, FIELD_INT)},  {FIELD(occupancy, FIELD_MEASURE)},
-    {FIELD(limiter, FIELD_TEXT)},   {0},
+    {FIELD(cluster, FIELD_TRIPLE)},
+    {FIELD(steps, FIELD_ARRAY)},
+    {FIELD(reason, FIELD_TEXT)},
+    {FIELD(time_us, FIELD_MEASURE)},
+    {FIELD(spread, FIELD_MEASURE)},
+    {FIELD(samples, FIELD_INT)},
+    {FIELD(untimed_carveouts, FIELD_INT)},
+    {FIELD(registers, FIELD_INT)},
+    {FIELD(occupancy, FIELD_MEASURE)},
+    {FIELD(limiter, FIELD_TEXT)},
+    {0},
 };
 
 static const char *const status_names[STATUS_COUNT] = {

@@ -60,6 +60,7 @@ static const struct field_spec device_fields[] = {
 static const struct field_spec search_fields[] = {
     {INNER("combinations", search.combinations, FIELD_COUNT)},
     {INNER("tried", search.tried, FIELD_INT64)},
+    {"untimed_carveouts", offsetof(struct result, search.untimed_carveouts), FIELD_INT64},
     {0},
 };
 

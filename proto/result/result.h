@@ -31,6 +31,7 @@ struct candidate {
     double time_us;
     double spread; // p10 to p90, over the median
     int samples;
+    int untimed_carveouts; // of its combination, on the first of that one's rows
     int registers;
     double occupancy;
     char *limiter; // "registers", "shared_memory", "warps" or "blocks"
@@ -40,7 +41,7 @@ struct candidate {
 enum effort {
     EFFORT_PARTIAL,    // "partial": a budget ran out
     EFFORT_SETTLED,    // "settled": the model expects no more gain
-    EFFORT_EXHAUSTIVE, // "exhaustive": nothing was skipped
+    EFFORT_EXHAUSTIVE, // "exhaustive": no combination was skipped
 };
 
 // "phases", in seconds. The GPU works while compilers do: `compile_s` is the time spent waiting for
@@ -78,6 +79,7 @@ struct result {
         enum effort effort;
         double combinations;
         int64_t tried;
+        int64_t untimed_carveouts; // of those tried
     } search;
     // What the check could see of the winner, in the buffer that came nearest to its tolerance.
     struct {

@@ -196,6 +196,13 @@ def test_nvrtc_is_not_tried_on_cubs_umbrella(site, daemon, guard, attempts):
     assert daemon.log.count(" outcome=") == attempts
 
 
+def test_what_a_settled_search_drops_counts_as_skipped(site, daemon):
+    result = daemon.tune(by_macro(site, "", list(range(4000000, 4000600))))
+    found = list(statuses(result, "ns").values())
+    assert result["search"]["effort"] == "settled" and len(found) == 600
+    assert found.count("ok") == result["search"]["tried"] == 600 - found.count("skipped") < 300
+
+
 def test_builds_that_a_job_drops_leave_no_process_behind(site):
     """The daemon adopts orphans here, as a container's first process does, and reaps none."""
     daemon = site.daemon(start=False)

@@ -70,6 +70,17 @@ def test_block_and_carveout_are_searched_together(daemon):
     assert "carveout" in result["why"]
 
 
+@pytest.mark.parametrize("before", [[], ["--budget=6"]])
+def test_an_exhaustive_search_times_the_carveouts_that_another_left_out(daemon, before):
+    request = scripted(ns=by_block({32: 20000}, 90000), blocks=range(32, 513, 32), baseline=32)
+    request["launch"] |= {"carveout": "auto", "shared": 20000}
+    assert daemon.tune(request, *before)["search"]["untimed_carveouts"] > 0
+    result = daemon.tune(request, "--exhaustive")
+    assert not result["cached"] and not result["search"].get("untimed_carveouts")
+    anew = daemon.tune(request, "--exhaustive", "--force")
+    assert len(result["candidates"]) == len(anew["candidates"])
+
+
 def test_a_list_of_carveouts_is_kept_to_one_for_each_split(daemon):
     request = scripted(blocks=(64,))
     request["launch"]["carveout"] = [30, 40, 100]

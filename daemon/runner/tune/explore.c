@@ -29,6 +29,7 @@ struct explorer {
     double screen_s;
     double watched; // when the GPU was last seen quiet
     enum effort effort;
+    bool closed; // it has dropped points, and so proposes no more
 };
 
 void priors_clear(struct priors *priors) {
@@ -99,6 +100,8 @@ static void tell_model(struct explorer *explorer) {
 static void start_model(struct explorer *explorer) {
     struct tuner *tuner = explorer->tuner;
     explorer->search = search_create(&explorer->plan->space, 1);
+    explorer->told = 0;
+    explorer->ledger->revised = false;
     for (size_t i = 0; i < explorer->priors->count; i++)
         search_add_prior(explorer->search, explorer->priors->lists[i],
                          explorer->priors->lengths[i]);
@@ -150,11 +153,12 @@ static void drop_unbuilt(struct explorer *explorer) {
     for (size_t i = 0; i < explorer->open_count; i++)
         if (!steps_building(&explorer->open[i]->steps))
             explorer->open[kept++] = explorer->open[i];
+    explorer->closed = explorer->closed || kept < explorer->open_count;
     explorer->open_count = kept;
 }
 
 static bool top_up(struct explorer *explorer) {
-    for (;;) {
+    while (!explorer->closed) {
         struct standing standing = standing_of(explorer);
         size_t point;
         if (!stopping_goes_on(&standing, &explorer->effort) || !has_room(explorer))
@@ -175,6 +179,7 @@ static bool top_up(struct explorer *explorer) {
             explorer->open[explorer->open_count++] = combination;
         }
     }
+    return true;
 }
 
 // Screens a batch of the open combinations that are ready, or waits for the compilers.
@@ -198,6 +203,10 @@ static bool advance(struct explorer *explorer) {
         return false;
     explorer->screen_s += phases->check_s + phases->measure_s - before_s;
     explorer->screened += count;
+    if (explorer->search && explorer->ledger->revised) {
+        search_destroy(explorer->search);
+        start_model(explorer);
+    }
     tell_model(explorer);
     if (tuner->host->now(tuner->host) - explorer->watched < WATCH_INTERVAL_S)
         return true;

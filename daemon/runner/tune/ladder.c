@@ -78,9 +78,14 @@ bool ladder_is_due(const struct tuner *tuner, struct combination *const *list, s
     return false;
 }
 
-static size_t first_rung(const struct ledger *ledger, const struct combination *combination) {
+// One that does well as it is has another curve than those that gained.
+static size_t first_rung(const struct ledger *ledger, const struct combination *combination,
+                         double best) {
+    const struct score *usual = &combination->candidates->score;
+    bool follows =
+        ledger->carveout_gain >= REAL_GAIN && usual->screened - usual->slack > SETBACK * best;
     size_t depth = 1;
-    while (ledger->carveout_gain >= REAL_GAIN && depth + 1 < combination->candidate_count &&
+    while (follows && depth + 1 < combination->candidate_count &&
            rung(combination, depth)->carveout > ledger->gainful_carveout)
         depth++;
     return depth;
@@ -144,7 +149,7 @@ bool ladder_walk(struct tuner *tuner, struct combination *const *list, size_t co
         walking = 0;
         for (size_t i = 0; i < count; i++)
             if (is_due(tuner, list[i], best)) {
-                size_t depth = first_rung(tuner->ledger, list[i]);
+                size_t depth = first_rung(tuner->ledger, list[i], best);
                 walks[walking++] = (struct walk){list[i], depth, depth};
                 list[i]->walked = true;
             }

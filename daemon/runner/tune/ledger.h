@@ -35,6 +35,7 @@ struct ledger {
     struct combination **done; // in order
     size_t done_count;
     size_t tried;   // done, and not pruned
+    bool revised;   // scores of those done have changed, until whoever told a model resets it
     size_t vouched; // the first so many of `done` were timed on a quiet GPU
     // The least scores of those done, and of all checked launches. Infinity before the first.
     double best, best_checked;

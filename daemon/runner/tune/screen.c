@@ -75,11 +75,12 @@ bool screen_again(struct tuner *tuner, struct combination *const *list, size_t c
 // Carveouts have gained more than was known when the earlier combinations were passed over.
 static bool look_back(struct tuner *tuner) {
     struct ledger *ledger = tuner->ledger;
-    if (!ladder_is_due(tuner, ledger->done, ledger->done_count))
+    if (tuner_time_left(tuner) < 0 || !ladder_is_due(tuner, ledger->done, ledger->done_count))
         return true;
     ledger->vouched = 0;
     bool going = time_carveouts(tuner, ledger->done, ledger->done_count);
     ledger->best = ledger_best_with(ledger, ledger->done, ledger->done_count);
+    ledger->revised = true;
     return going;
 }
 

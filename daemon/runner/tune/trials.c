@@ -81,7 +81,7 @@ static void book_one(const struct tuner *tuner, struct trial *trial) {
 // Whether its combination may be left to a later job, once the time has run out.
 static bool can_wait(const struct ledger *ledger, const struct ledger_candidate *candidate) {
     const struct combination *combination = candidate->combination;
-    return candidate_ok(candidate) && !candidate->score.screened && !combination->resumed &&
+    return candidate_ok(candidate) && !candidate->score.screened && !combination->done &&
            combination != ledger->baseline &&
            combination_score(combination) >= FAR_BEHIND * ledger->best;
 }

@@ -58,11 +58,32 @@ TEST(a_gain_in_one_part_of_the_space_is_looked_for_among_the_slow_in_all) {
     scripted_destroy(job);
 }
 
+// The slow gain far down, where the leader loses. It gains on the top rung alone.
+static void gains_apart(struct scripted *self, int p, struct trial *trial) {
+    (void)self;
+    bool low = trial->carveout >= 0 && trial->carveout <= 28, top = trial->carveout > 60;
+    trial->duration_us = 100 * (p == 2 ? (top                   ? 75
+                                          : trial->carveout < 0 ? 100
+                                                                : 200)
+                                : low  ? 250
+                                       : 400);
+}
+
+TEST(a_leader_starts_at_the_top_wherever_others_gain) {
+    struct scripted *job = scripted_create(COUNT, "\"auto\"", gains_apart);
+    struct podium podium;
+    scripted_explore(job);
+    assert_int_equal(scripted_finals(job, &podium), 2);
+    assert_true(score_value(&podium.winner->score) == 7500);
+    scripted_destroy(job);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(where_carveouts_only_lose_the_scouts_and_the_leaders_alone_try_them),
         cmocka_unit_test(an_exhaustive_search_times_every_carveout),
         cmocka_unit_test(a_gain_in_one_part_of_the_space_is_looked_for_among_the_slow_in_all),
+        cmocka_unit_test(a_leader_starts_at_the_top_wherever_others_gain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
