@@ -182,6 +182,15 @@ static bool top_up(struct explorer *explorer) {
     return true;
 }
 
+static bool watch(struct explorer *explorer) {
+    struct tuner *tuner = explorer->tuner;
+    if (tuner->host->now(tuner->host) - explorer->watched < WATCH_INTERVAL_S)
+        return true;
+    bool going = quiet_vouch(tuner);
+    explorer->watched = tuner->host->now(tuner->host);
+    return going;
+}
+
 // Screens a batch of the open combinations that are ready, or waits for the compilers.
 static bool advance(struct explorer *explorer) {
     struct tuner *tuner = explorer->tuner;
@@ -208,17 +217,11 @@ static bool advance(struct explorer *explorer) {
         start_model(explorer);
     }
     tell_model(explorer);
-    if (tuner->host->now(tuner->host) - explorer->watched < WATCH_INTERVAL_S)
-        return true;
-    bool going = quiet_vouch(tuner);
-    explorer->watched = tuner->host->now(tuner->host);
-    return going;
+    return watch(explorer);
 }
 
 static bool take_reference(struct tuner *tuner) {
-    bool spoilt;
-    return trials_plan_baseline(tuner) &&
-           (quiet_holds(tuner) || quiet_look(tuner, false, &spoilt)) && trials_reference(tuner);
+    return trials_plan_baseline(tuner) && trials_reference(tuner);
 }
 
 static bool measure_baseline(struct explorer *explorer) {
@@ -227,12 +230,12 @@ static bool measure_baseline(struct explorer *explorer) {
     while (steps_building(&explorer->ledger->baseline->steps))
         if (!top_up(explorer) || !tuner_wait_for_build(tuner))
             return false;
+    explorer->watched = tuner->host->now(tuner->host);
     if (!take_reference(tuner))
         return false;
-    explorer->watched = tuner->host->now(tuner->host);
     tuner_report(tuner, "measuring");
     explorer->screened++;
-    return screen_new(tuner, &explorer->ledger->baseline, 1);
+    return screen_new(tuner, &explorer->ledger->baseline, 1) && watch(explorer);
 }
 
 static bool run(struct explorer *explorer) {
