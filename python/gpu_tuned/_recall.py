@@ -13,7 +13,6 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_int
 from pathlib import Path
 from typing import Any
@@ -88,12 +87,12 @@ def recall(
     stream: int,
     options: Options,
     measure: Callable[[Job], Result],
-    meanwhile: Callable[[], object] = lambda: None,
+    meanwhile: Callable[[], object] | None = None,
 ) -> tuple[Result, str]:
     """The result that the repr() of `name` stands for, and the socket of its daemon.
 
-    `measure` runs the job if none is stored. `meanwhile` is work that it will need, to be done in
-    a thread while a private daemon starts.
+    `measure` runs the job if none is stored. `meanwhile` is work that it will need, to be done
+    while a private daemon starts.
     """
     digest = hashlib.blake2b(repr(name).encode(), digest_size=32).hexdigest()
     service = _wire.socket_path(options.socket)
@@ -106,11 +105,12 @@ def recall(
             raise
         stored = _read_note(note)
     if not stored and not served:
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(meanwhile)
-            socket = socket_or_private(service if options.socket else None)
-            job = Job(socket, digest, gpu.uuid, options)
-            stored = job.stored()
+        with gpu.entered():
+            # A note that cannot be read still tells of a stored result.
+            idle = note.exists() or _cuda.is_capturing(stream)
+        socket = socket_or_private(service if options.socket else None, None if idle else meanwhile)
+        job = Job(socket, digest, gpu.uuid, options)
+        stored = job.stored()
 
     def keep(result: Result) -> None:
         settled = not result["disturbed"] and result["search"]["effort"] != "partial"

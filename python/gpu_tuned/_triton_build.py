@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import threading
 from collections.abc import Iterable
 from types import SimpleNamespace
 
@@ -19,9 +20,12 @@ from ._progress import Progress
 from ._triton_launch import MISFITS, Failure, Launch
 
 
-def prepare() -> None:
-    """Triton hashes all its own files before its first build, and each copy would do so again."""
-    triton_key()
+@functools.cache
+def hashing() -> threading.Thread:
+    """Triton hashes all its own files before a first build or launch. Each copy would again."""
+    thread = threading.Thread(target=triton_key)
+    thread.start()
+    return thread
 
 
 def _compile_in_copy(launch: Launch) -> str | None:
@@ -49,7 +53,7 @@ class Builds:
         """Gives each a kernel or a failure, and says whether any was new."""
         by_code = [(repr((each.device, each.code)), each) for each in launches]
         new = list({code: each for code, each in by_code if code not in self._outcomes}.items())
-        prepare()
+        hashing().join()
         tasks = [functools.partial(_compile_in_copy, launch) for _, launch in new]
         with contextlib.closing(_forks.run_all(tasks)) as outcomes:
             for done, (index, failure) in enumerate(outcomes, 1):

@@ -22,7 +22,7 @@ from ._job import Job, Options
 from ._memory import Memory, Use
 from ._progress import Progress
 from ._recall import Apology, Awaited, Capturing, NotYet, Result, recall
-from ._triton_build import Builds, prepare
+from ._triton_build import Builds, hashing
 from ._triton_launch import MISFITS, Launch, stable
 from ._triton_request import form_of, parcel_of
 
@@ -110,6 +110,7 @@ class _Call:
             if twice := ", ".join(config.all_kwargs().keys() & self.named.keys()):
                 raise BadRequest(f"{twice}: given by the call, and by the configurations too")
         self._hook_inputs: dict[str, object] = {}  # of those that are planned
+        self._built: tuple[dict[str, Launch], bool] | None = None
 
     def rivals(self) -> list[str]:
         """Those with the same hook as the first."""
@@ -167,11 +168,17 @@ class _Call:
             )
         return {label: each for label, each in launches.items() if label not in others}
 
-    def measure(self, gpu: _cuda.Gpu, job: Job) -> Result:
+    def build(self, progress: Progress) -> tuple[dict[str, Launch], bool]:
+        """The rivals, and whether any was new."""
+        if not self._built:
+            launches = {label: self.plan(label) for label in self.rivals()}
+            self._built = launches, self.tuner.builds.complete(launches.values(), progress)
+        return self._built
+
+    def measure(self, gpu: _cuda.Gpu, progress: Progress, job: Job) -> Result:
         tuner, options = self.tuner, self.tuner.options
-        launches = {label: self.plan(label) for label in self.rivals()}
-        with Progress(tuner.title) as progress, ThreadPoolExecutor(1) as thread:
-            compiled = tuner.builds.complete(launches.values(), progress)
+        launches, compiled = self.build(progress)
+        with progress, ThreadPoolExecutor(1) as thread:
             launches = self._hooked_alike(self._runnable(launches, gpu, compiled))
             label, first = next(iter(launches.items()))
             if compiled:
@@ -213,8 +220,11 @@ class _Call:
             return None
         gpu = _cuda.Gpu(driver.active.get_current_device())
         stream = driver.active.get_current_stream(gpu.ordinal)
-        measure = functools.partial(self.measure, gpu)
-        tuner.result, _ = recall(self.name(first), gpu, stream, tuner.options, measure, prepare)
+        with Progress(tuner.title) as progress:
+            measure = functools.partial(self.measure, gpu, progress)
+            build = functools.partial(self.build, progress)
+            tuner.result, _ = recall(self.name(first), gpu, stream, tuner.options, measure, build)
+        hashing().join()
         tuner.bench_time = time.monotonic() - started
         label = _best(tuner.result)
         if triton.knobs.autotuning.print:
@@ -276,6 +286,8 @@ class Autotuner(triton.runtime.Autotuner):
     def run(self, *args: Any, **kwargs: Any) -> Any:
         if len(self.configs) == 1 or self._interpreted:
             return self._launch_first(args, kwargs)
+        if not self.cache:
+            hashing()  # while Triton's driver starts
         get = dict(zip(self.arg_names, args), **kwargs).get
         key = (
             driver.active.get_current_device(),

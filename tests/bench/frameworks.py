@@ -6,6 +6,7 @@ Each contender is a new process. "private" starts its own daemon, within the tim
 and "service" finds one running. Each line ends with whether it meets its aim, as does the status.
 """
 
+import importlib
 import json
 import os
 import statistics
@@ -25,7 +26,7 @@ import triton_kernels as kernels  # noqa: E402
 import gpu_tuned.triton  # noqa: E402
 
 LEAST_SPEEDUP, MOST_REGRET, MOST_STORED_MS = 4, 1.03, 20
-ROUNDS, CALLS, PROCESSES = 9, 2000, 2
+ROUNDS, CALLS = 9, 2000
 
 
 def wrap(tuner, case):
@@ -60,9 +61,10 @@ def warm_first_call(name, pick=None):
     kernel = case.kernel if pick else wrap("ours", case)
     keywords = case.configs[int(pick)].all_kwargs() if pick else {}
     grid, arguments, _ = case.arguments(case.sizes[0])
-    # Either would do both in its first call, which takes so long that its noise hides the rest.
+    # Either would do these in its first call, which takes so long that its noise hides the rest.
     triton.runtime.driver.active.get_current_device()
     triton.runtime.cache.triton_key()
+    importlib.import_module("triton.experimental.gluon.nvidia.hopper")
     seconds = timed(lambda: kernel[grid](*arguments, **keywords))
     assert pick or kernel.result["cached"]
     return seconds
@@ -119,11 +121,10 @@ def in_new_process(home, socket, function, *words):
 
 def stored_answer(home, socket, name, pick):
     """The milliseconds of a later process's first call: the tuned kernel's, and the plain one's."""
-    rounds = [
-        [in_new_process(home, socket, warm_first_call, name, *words) for words in ([], [str(pick)])]
-        for _ in range(PROCESSES)
+    return [
+        1e3 * in_new_process(home, socket, warm_first_call, name, *words)
+        for words in ([], [str(pick)])
     ]
-    return [1e3 * min(each) for each in zip(*rounds)]
 
 
 def compare(folder, socket, names):
