@@ -104,8 +104,9 @@ def planted():
     case, right = kernels.Case(kernels.double, kernels.PLANTED, ["n"], (), None), {}
     x = kernels.random(1 << 25)
     for tuner in "triton", "ours":
-        y = torch.zeros_like(x)
-        wrap(tuner, case)[kernels.flat_grid(len(x))](y, x, len(x))
+        y, launch = torch.zeros_like(x), wrap(tuner, case)[kernels.flat_grid(len(x))]
+        launch(y, x, len(x))
+        launch(y.zero_(), x, len(x))  # Triton's trials have left the right output there.
         right[tuner] = torch.equal(y, 2 * x)
     return right
 
