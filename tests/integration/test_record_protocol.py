@@ -80,8 +80,9 @@ def snapshots_held(daemon):
 
 
 def assert_released(daemon):
-    wait_for(lambda: snapshots_held(daemon) == 0, "the snapshots to be closed", timeout=20)
     wait_for(lambda: has_whole_allowance(daemon), "the charge to end", timeout=20)
+    # That asking holds the whole allowance too, until the daemon sees it leave.
+    wait_for(lambda: snapshots_held(daemon) == 0, "the snapshots to be closed", timeout=20)
 
 
 @pytest.fixture
