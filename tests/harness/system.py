@@ -26,14 +26,14 @@ def has_gpu():
     return subprocess.run([sys.executable, "-c", _PROBE], capture_output=True).returncode == 0
 
 
-def wait_for(condition, what="the condition", timeout=60):
+def wait_for(condition, what="the condition", timeout=60, longest_pause=0.1):
     """Polls until `condition()` is true, and returns its value."""
     deadline = time.monotonic() + timeout
     pause = 0.002
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited {timeout} s for {what}"
         time.sleep(pause)
-        pause = min(pause * 2, 0.1)
+        pause = min(pause * 2, longest_pause)
     return value
 
 

@@ -12,7 +12,8 @@ from serving import metrics, refusal, status, tune_as
 from harness import TUNECTL, scripted, wait_for
 from harness.records import archive, load, record
 
-MANY = 2500
+MANY = 8000
+BRISKLY = {"longest_pause": 0.002}  # for a state that passes
 
 
 def sql(path, statement):
@@ -45,7 +46,7 @@ def test_other_calls_are_answered_in_the_midst_of_an_import_and_of_gc(site, jour
     for method, parameters, payload in calls:
         with daemon.connect() as long:
             long.send(method, parameters, payload)
-            wait_for(lambda: 1 < stored(daemon) <= MANY, f"an answer during {method}")
+            wait_for(lambda: 1 < stored(daemon) <= MANY, f"an answer during {method}", **BRISKLY)
             assert tune_as(daemon, "d")["cached"] and metrics(daemon)["store_up"]
             answers += long.replies()
     assert answers[0]["added"] == len(set(answers[1]["ids"])) == MANY and stored(daemon) == 1
@@ -111,7 +112,7 @@ def test_ctrl_c_ends_an_import_and_gives_its_room_back(daemon):
 def test_an_import_that_has_begun_to_show_is_whole_after_a_kill(daemon):
     with daemon.connect() as importing:
         importing.send("Import", {}, lines(map(record, range(MANY))))
-        wait_for(lambda: stored(daemon))
+        wait_for(lambda: stored(daemon), **BRISKLY)
         daemon.kill()
     assert sql(daemon.db, "SELECT count(*) FROM results") < MANY
     assert stored(daemon.start()) == MANY and is_tidy(daemon)
