@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "proto/buffer.h"
+#include "proto/request/size_table.h"
 #include "proto/result/result.h"
 
 // Indented, with numbers as short as they can be and no control character left raw.
@@ -19,6 +20,9 @@ char *format_value(const json_t *value);
 char *format_values(const json_t *values);
 // The parameters, and the carveout unless it is the default.
 char *format_candidate(const struct candidate *candidate);
+char *format_winner(const struct size_winner *winner);
+// A sentence on the best single configuration, or NULL if the table names none.
+char *format_single(const struct size_table *table);
 // The kernel's name. Where the request's has braces to fill in, that of the winner's instance.
 char *format_kernel(const struct result *result);
 // The winner: its parameters, or for a recorded kernel its levers.

@@ -41,6 +41,24 @@ char *format_candidate(const struct candidate *candidate) {
     return text;
 }
 
+char *format_winner(const struct size_winner *winner) {
+    return format_candidate(&(struct candidate){winner->parameters, winner->carveout});
+}
+
+char *format_single(const struct size_table *table) {
+    json_t *at;
+    double regret;
+    if (json_unpack(table->json, "{s{sF so}}", "single", "worst_regret", &regret, "at", &at) != 0)
+        return NULL;
+    char *winner = format_winner(&table->winners[table->single]), *where = format_values(at);
+    char *text = must_format("The best single configuration is %s: at worst, at %s, it takes %.2f "
+                             "times as long as the fastest.",
+                             winner, where, regret);
+    free(where);
+    free(winner);
+    return text;
+}
+
 const char *program_says(const struct result *result, const char *field) {
     return json_string_value(json_object_get(result->program, field));
 }

@@ -59,26 +59,6 @@ void print_result_steps(const struct result *result) {
     size_table_clear(&sizes);
 }
 
-static char *format_winner(const struct size_winner *winner) {
-    return format_candidate(&(struct candidate){winner->parameters, winner->carveout});
-}
-
-static void print_single(const struct size_table *sizes) {
-    json_t *at;
-    double regret;
-    if (json_unpack(sizes->json, "{s{sF so}}", "single", "worst_regret", &regret, "at", &at) != 0)
-        return;
-    char *winner = format_winner(&sizes->winners[sizes->single]), *where = format_values(at);
-    char *text = must_format(
-        "Measured at %zu sizes. The best single configuration is %s: at worst, at %s, it takes "
-        "%.2f times as long as the fastest.",
-        json_array_size(json_object_get(sizes->json, "measured")), winner, where, regret);
-    print_paragraph(STYLE_PLAIN, 0, text);
-    free(text);
-    free(where);
-    free(winner);
-}
-
 void print_result_sizes(const struct result *result) {
     static const struct column columns[] = {
         {"SIZES"}, {"WINNER", .shrinks = true}, {"WHERE", .shrinks = true}};
@@ -101,7 +81,15 @@ void print_result_sizes(const struct result *result) {
             }
         table_print(&table);
         putchar('\n');
-        print_single(&sizes);
+        char *single = format_single(&sizes);
+        if (single) {
+            char *text =
+                must_format("Measured at %zu sizes. %s",
+                            json_array_size(json_object_get(sizes.json, "measured")), single);
+            print_paragraph(STYLE_PLAIN, 0, text);
+            free(text);
+        }
+        free(single);
     }
     size_table_clear(&sizes);
 }

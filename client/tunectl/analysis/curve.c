@@ -34,10 +34,6 @@ struct curve {
     bool one_axis;
 };
 
-static char *format_winner(const struct size_winner *winner) {
-    return format_candidate(&(struct candidate){winner->parameters, winner->carveout});
-}
-
 static void add_stop(struct curve *curve, const struct size_table *table, const json_t *measured) {
     const json_t *sizes = json_object_get(measured, "sizes");
     struct size size = {0};
@@ -206,17 +202,6 @@ static void draw_range(struct buffer *out, const struct size_table *table,
     buffer_clear(&sizes);
 }
 
-static void draw_single(struct buffer *out, const struct size_table *table) {
-    json_t *at;
-    double regret;
-    if (json_unpack(table->json, "{s{sF so}}", "single", "worst_regret", &regret, "at", &at) != 0)
-        return;
-    html_take(out, "<p>The best single configuration is %s",
-              format_winner(&table->winners[table->single]));
-    html_take(out, ": at worst, at %s", format_values(at));
-    buffer_printf(out, ", it takes %.2f times as long as the fastest.</p>", regret);
-}
-
 void curve_ranges(struct buffer *out, const struct result *result) {
     struct size_table table = {0};
     struct error ignored;
@@ -231,7 +216,9 @@ void curve_ranges(struct buffer *out, const struct result *result) {
         for (size_t i = 0; i < table.range_count; i++)
             draw_range(out, &table, &table.ranges[i]);
         buffer_printf(out, "</table></div>");
-        draw_single(out, &table);
+        char *single = format_single(&table);
+        if (single)
+            html_take(out, "<p>%s</p>", single);
         buffer_printf(out, "</figure>\n");
     }
     size_table_clear(&table);
