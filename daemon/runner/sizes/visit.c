@@ -152,9 +152,7 @@ static bool tune_plan(struct visitor *visitor, size_t size, struct plan *plan,
     struct tuner *first = visitor->first;
     struct ledger ledger;
     ledger_create(&ledger, plan);
-    memcpy(ledger.scouted, first->ledger->scouted, sizeof ledger.scouted);
-    ledger.carveout_gain = first->ledger->carveout_gain;
-    ledger.gainful_carveout = first->ledger->gainful_carveout;
+    ledger.scouting = first->ledger->scouting;
     struct tuner tuner = {
         .ledger = &ledger,
         .bench = visitor->bench(visitor->job, plan->request),

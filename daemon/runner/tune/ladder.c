@@ -55,8 +55,8 @@ static void appoint_scouts(struct ledger *ledger, struct combination *const *lis
         for (size_t d = 0; d < space->dimensions; d++) {
             size_t value = space_row(space, sorted[i]->point)[d];
             unsigned part = 1U << value * SCOUT_PARTS / space->parameters[d].count;
-            sorted[i]->scout = sorted[i]->scout || !(ledger->scouted[d] & part);
-            ledger->scouted[d] |= part;
+            sorted[i]->scout = sorted[i]->scout || !(ledger->scouting.parts[d] & part);
+            ledger->scouting.parts[d] |= part;
         }
     free(sorted);
 }
@@ -66,7 +66,7 @@ static bool is_due(const struct tuner *tuner, const struct combination *combinat
     if (!awaits_turn(combination))
         return false;
     const struct score *usual = &combination->candidates->score;
-    double gain = tuner->ledger->carveout_gain;
+    double gain = tuner->ledger->scouting.gain;
     return tries_all(tuner) || combination->scout ||
            usual->screened - usual->slack <= WITHIN_REACH * gain * gain * best;
 }
@@ -83,10 +83,10 @@ static size_t first_rung(const struct ledger *ledger, const struct combination *
                          double best) {
     const struct score *usual = &combination->candidates->score;
     bool follows =
-        ledger->carveout_gain >= REAL_GAIN && usual->screened - usual->slack > SETBACK * best;
+        ledger->scouting.gain >= REAL_GAIN && usual->screened - usual->slack > SETBACK * best;
     size_t depth = 1;
     while (follows && depth + 1 < combination->candidate_count &&
-           rung(combination, depth)->carveout > ledger->gainful_carveout)
+           rung(combination, depth)->carveout > ledger->scouting.carveout)
         depth++;
     return depth;
 }
@@ -116,9 +116,9 @@ static void note_gain(struct ledger *ledger, const struct combination *combinati
         double gain = candidate_ok(candidate) && candidate->score.screened > 0
                           ? (usual->screened - usual->slack) / candidate->score.screened
                           : 0;
-        if (gain > ledger->carveout_gain) {
-            ledger->carveout_gain = gain;
-            ledger->gainful_carveout = candidate->carveout;
+        if (gain > ledger->scouting.gain) {
+            ledger->scouting.gain = gain;
+            ledger->scouting.carveout = candidate->carveout;
         }
     }
 }

@@ -6,7 +6,7 @@
 #include "core/alloc.h"
 
 void ledger_create(struct ledger *ledger, struct plan *plan) {
-    *ledger = (struct ledger){plan, .best = INFINITY, .best_checked = INFINITY, .carveout_gain = 1};
+    *ledger = (struct ledger){plan, .best = INFINITY, .best_checked = INFINITY, .scouting.gain = 1};
     ledger->by_point = must_calloc(plan->space.count, sizeof *ledger->by_point);
 }
 

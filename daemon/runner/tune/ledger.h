@@ -28,6 +28,13 @@ struct combination {
     bool pruned;        // before any work, so it does not count against a budget
 };
 
+// What carveouts have shown so far.
+struct scouting {
+    double gain;  // the most that one has gained over a default, at least 1
+    int carveout; // which did
+    unsigned parts[REQUEST_MAX_PARAMETERS]; // a bit for each part of its values that has a scout
+};
+
 struct ledger {
     struct plan *plan;
     struct combination *baseline;
@@ -41,10 +48,7 @@ struct ledger {
     double best, best_checked;
     struct index by_steps;
     const bool *only_carveouts; // by percent: if not NULL, no other follows a combination's first
-    // The most that a carveout has gained over a default, at least 1, and which did.
-    double carveout_gain;
-    int gainful_carveout;
-    unsigned scouted[REQUEST_MAX_PARAMETERS]; // a bit for each part of its values
+    struct scouting scouting;
 };
 
 void ledger_create(struct ledger *ledger, struct plan *plan);

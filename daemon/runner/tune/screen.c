@@ -85,7 +85,7 @@ static bool look_back(struct tuner *tuner) {
 }
 
 bool screen_new(struct tuner *tuner, struct combination *const *list, size_t count) {
-    double known_gain = tuner->ledger->carveout_gain;
+    double known_gain = tuner->ledger->scouting.gain;
     for (size_t i = 0; i < count; i++) {
         if (list[i]->candidate_count)
             continue;
@@ -98,5 +98,5 @@ bool screen_new(struct tuner *tuner, struct combination *const *list, size_t cou
         return false;
     for (size_t i = 0; i < count; i++)
         ledger_finish(tuner->ledger, list[i]);
-    return tuner->ledger->carveout_gain == known_gain || look_back(tuner);
+    return tuner->ledger->scouting.gain == known_gain || look_back(tuner);
 }
