@@ -192,7 +192,8 @@ def test_the_winner_follows_the_waves_between_the_measured_sizes(site, daemon):
     assert statistics.geometric_mean(regrets) < 1.01 and sum(r > 1.1 for r in regrets) <= 3
     assert len(result["sizes"]["ranges"]) <= 8
     assert "up to 132 blocks" in daemon.tunectl("show", result["id"]).stdout
-    assert "up to 132 blocks" in daemon.tunectl("report").stdout
+    page = daemon.tunectl("report").stdout
+    assert "up to 132 blocks" in page and "<th>Where" in page
 
 
 def by_k(ns, k=(100, 10**5), **more):

@@ -209,6 +209,9 @@ void curve_ranges(struct buffer *out, const struct result *result) {
         bool conditional = false;
         for (size_t i = 0; i < table.winner_count; i++)
             conditional |= table.winners[i].when != NULL;
+        for (size_t i = 0; i < table.range_count; i++)
+            for (size_t place = 0; place < table.ranges[i].winner_count; place++)
+                conditional |= table.ranges[i].most_blocks[place] != 0;
         buffer_printf(out,
                       "<figure><figcaption>Winners by size</figcaption><div class=scroll>"
                       "<table class=rows><tr><th>Sizes<th>Winner<th>%s",
