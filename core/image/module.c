@@ -117,11 +117,13 @@ void kernel_note_external(struct kernel *kernel, struct bytes name) {
                                        "__nv_aligned_device_malloc"};
     static const char *const runtime[] = {"__cudaCDP", "cudaLaunchDevice",
                                           "cudaGetParameterBuffer"};
+    static const char *const launches[] = {"__cuda_syscall_cnpv2Launch", "cnpLaunch"};
     for (size_t i = 0; i < COUNT_OF(heap); i++)
         kernel->uses_heap |= bytes_equal(name, heap[i]);
     for (size_t i = 0; i < COUNT_OF(runtime); i++)
         kernel->lacks_runtime |= bytes_start_with(name, runtime[i]);
-    kernel->launches_kernels |= bytes_start_with(name, "__cuda_syscall_cnpv2Launch");
+    for (size_t i = 0; i < COUNT_OF(launches); i++)
+        kernel->launches_kernels |= bytes_start_with(name, launches[i]);
 }
 
 void module_read_banner(struct module *module, struct bytes banner) {

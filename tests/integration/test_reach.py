@@ -84,11 +84,16 @@ def test_variables_heap_and_stack_are_found_in_each_kind_of_code(site, form):
     assert found["pure"] <= (STATE | OTHERS if form == "sm_60" else {"far"})
 
 
-def test_a_child_kernel_counts_and_the_device_runtime_does_not(site):
+@pytest.mark.parametrize(
+    ("arch", "options"),
+    [("sm_90", []), ("sm_70", []), ("sm_70", ["-DCUDA_FORCE_CDP1_IF_SUPPORTED"])],
+)
+def test_a_child_kernel_counts_and_the_device_runtime_does_not(site, arch, options):
     text = """__device__ int seen;
     __global__ void child() { seen++; }
     __global__ void parent(int *y) { child<<<1, 1>>>(); cudaMemsetAsync(y, 0, 4); }"""
-    cubin = compile_kernel(text, arch="sm_90", options=["-rdc=true"])
-    site.run([NVCC, "-dlink", "-cubin", "-arch=sm_90", cubin, "-o", "linked.cubin"])
-    found = reach(site, "linked.cubin", "sm_90", "parent", "child")
+    nvcc = [nvcc_for(arch), "-cubin", f"-arch={arch}"]
+    site.run([*nvcc, "-rdc=true", *options, site.write("a.cu", text), "-o", "a.cubin"])
+    site.run([*nvcc, "-dlink", "a.cubin", "-o", "linked.cubin"])
+    found = reach(site, "linked.cubin", arch, "parent", "child")
     assert found["parent"] == {"seen", "launches"} and "launches" not in found["child"]

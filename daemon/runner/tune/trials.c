@@ -50,7 +50,7 @@ static double restoring_repeat(const struct plan *plan, double duration_us, doub
                 fmax(MIN_RESTORING_REPEAT, span_us / (duration_us + restore_us)));
 }
 
-// These are kept out of graphs, in which they are suspected of stalling.
+// These are kept out of graphs: with driver 580 on an H200, a graph of two of them never ends.
 static bool launches_kernels(const struct steps *steps) {
     for (size_t i = 0; i < steps->count; i++) {
         const struct binary *binary = steps->items[i].binary; // a resumed one may have none yet
