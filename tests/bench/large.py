@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times `tunectl --local tune` on large spaces, from empty caches, against another build.
 
-A pick's regret is its time over the best, both from one run with --exhaustive.
+A pick's regret is its time over the best, both from one run with --exhaustive. The floor is a dry
+run, which compiles every variant on all cores, plus one launch of each combination.
 """
 
 import argparse
@@ -31,6 +32,12 @@ def regret(pick, exhaustive):
     return min(own) / exhaustive["best"]["time_us"]
 
 
+def floor(build, request, exhaustive):
+    dry = tune(build, request, "--dry-run", "--arch", exhaustive["device"]["arch"])
+    timed = [row for row in exhaustive["candidates"] if row["status"] == "ok"]
+    return dry["process_s"] + 1e-6 * sum(row["time_us"] for row in timed if row["carveout"] == -1)
+
+
 def describe(result):
     tried = {json.dumps(r["parameters"]) for r in result["candidates"] if r["status"] != "skipped"}
     phases = ", ".join(f"{name[:-2]} {s:.2f}" for name, s in result["phases"].items() if s >= 0.01)
@@ -58,6 +65,8 @@ def main():
         regrets = [regret(run["best"], exhaustive) for run in runs]
         median = statistics.median(run["process_s"] for run in runs)
         print(f"{request.stem}: median {median:.2f} s, regret {statistics.fmean(regrets):.3f}")
+        least = floor(args.build, request, exhaustive)
+        print(f"  floor {least:.2f} s, {median / least:.2f}x that")
         if others:
             theirs = statistics.median(other["process_s"] for other in others)
             print(f"  the other: median {theirs:.2f} s, {theirs / median:.2f}x as long")
