@@ -203,10 +203,11 @@ static double baseline_tie(const struct race *race) {
 // It is out only if its screening says so too. The baseline's time makes the speedup, so it stays
 // unless more samples would be costly and its two agree.
 static bool stays_after_one(const struct race *race, const struct ledger_candidate *finalist) {
-    if (finalist == race->baseline)
-        return 1 + behind(race, finalist) < FAR_BEHIND || fabs(drift(finalist) - 1) > TIE;
-    return behind(race, finalist) <= race->first_margin + doubt(race) ||
-           near(finalist, race->finalists[0]->score.screened, race->first_margin);
+    bool baseline = finalist == race->baseline;
+    double margin = baseline ? FAR_BEHIND - 1 : race->first_margin;
+    return behind(race, finalist) <= margin + doubt(race) ||
+           near(finalist, race->finalists[0]->score.screened, margin) ||
+           (baseline && fabs(drift(finalist) - 1) > TIE);
 }
 
 static bool stays(const struct race *race, size_t place, bool default_seen) {

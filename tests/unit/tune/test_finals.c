@@ -60,6 +60,21 @@ TEST(a_lag_that_may_be_a_graphs_bias_gets_several_turns) {
     scripted_destroy(job);
 }
 
+static void rival_reads_low_once(struct scripted *self, int p, struct trial *trial) {
+    trial->duration_us = p ? 108 : 100;
+    bool racing = trial->repeat > 1;
+    if (p && racing && !self->ledger.by_point[p]->candidates->score.finals)
+        trial->score = 40;
+}
+
+TEST(one_low_sample_of_a_rival_does_not_put_out_the_baseline) {
+    struct scripted *job = scripted_create(2, "\"default\"", rival_reads_low_once);
+    struct podium podium;
+    assert_int_equal(winner_of(job, &podium), 0);
+    assert_float_equal(job->ledger.by_point[1]->candidates->score.finals->values[0], 40, 0);
+    scripted_destroy(job);
+}
+
 static void baseline_hiccups(struct scripted *self, int p, struct trial *trial) {
     trial->duration_us = p ? 300 : self->seen[p].timed == 1 ? 2000 : 900;
 }
@@ -158,6 +173,7 @@ int main(void) {
         cmocka_unit_test(
             without_noise_three_samples_settle_it_and_the_winner_is_checked_twice_more),
         cmocka_unit_test(on_a_steady_gpu_one_turn_puts_out_a_small_lag_and_a_slow_baseline),
+        cmocka_unit_test(one_low_sample_of_a_rival_does_not_put_out_the_baseline),
         cmocka_unit_test(a_hiccup_in_a_slow_baseline_does_not_make_the_speedup),
         cmocka_unit_test(a_lag_that_may_be_a_graphs_bias_gets_several_turns),
         cmocka_unit_test(a_tie_keeps_the_baseline),
