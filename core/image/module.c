@@ -117,7 +117,8 @@ void kernel_note_external(struct kernel *kernel, struct bytes name) {
                                        "__nv_aligned_device_malloc"};
     static const char *const runtime[] = {"__cudaCDP", "cudaLaunchDevice",
                                           "cudaGetParameterBuffer"};
-    static const char *const launches[] = {"__cuda_syscall_cnpv2Launch", "cnpLaunch"};
+    static const char *const launches[] = {"__cuda_syscall_cnpv2Launch", "cnpLaunch",
+                                           "cudaGraphLaunch"};
     for (size_t i = 0; i < COUNT_OF(heap); i++)
         kernel->uses_heap |= bytes_equal(name, heap[i]);
     for (size_t i = 0; i < COUNT_OF(runtime); i++)

@@ -91,9 +91,11 @@ def test_variables_heap_and_stack_are_found_in_each_kind_of_code(site, form):
 def test_a_child_kernel_counts_and_the_device_runtime_does_not(site, arch, options):
     text = """__device__ int seen;
     __global__ void child() { seen++; }
-    __global__ void parent(int *y) { child<<<1, 1>>>(); cudaMemsetAsync(y, 0, 4); }"""
+    __global__ void parent(int *y) { child<<<1, 1>>>(); cudaMemsetAsync(y, 0, 4); }
+    __global__ void graph(cudaGraphExec_t g) { cudaGraphLaunch(g, cudaStreamGraphTailLaunch); }"""
     nvcc = [nvcc_for(arch), "-cubin", f"-arch={arch}"]
     site.run([*nvcc, "-rdc=true", *options, site.write("a.cu", text), "-o", "a.cubin"])
     site.run([*nvcc, "-dlink", "a.cubin", "-o", "linked.cubin"])
-    found = reach(site, "linked.cubin", arch, "parent", "child")
+    found = reach(site, "linked.cubin", arch, "parent", "child", "graph")
     assert found["parent"] == {"seen", "launches"} and "launches" not in found["child"]
+    assert "launches" in found["graph"]
