@@ -33,7 +33,9 @@ def regret(pick, exhaustive):
 
 
 def floor(build, request, exhaustive):
-    dry = tune(build, request, "--dry-run", "--arch", exhaustive["device"]["arch"])
+    device = exhaustive["device"]
+    gpu = ["--arch", device["arch"], "--sm-count", str(device["sm_count"])]
+    dry = tune(build, request, "--dry-run", *gpu)
     timed = [row for row in exhaustive["candidates"] if row["status"] == "ok"]
     return dry["process_s"] + 1e-6 * sum(row["time_us"] for row in timed if row["carveout"] == -1)
 
