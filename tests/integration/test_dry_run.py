@@ -93,6 +93,7 @@ def test_without_arch_it_asks_the_service_or_states_its_default(site):
     path = site.write_request(simple(site.write("k.cu", KERNEL), defines={"VALUE": 1}))
     text = site.tunectl("tune", path, "--dry-run").stdout
     assert "1 launchable" in text and "so this is for sm_90 with 132 SMs" in text
+    assert "Compiled 1 variant with nvrtc" in text
     site.fake(arch=86, sm_count=48)
     report = site.daemon().json("tune", path, "--dry-run")
     assert (report["arch"], report["sm_count"], report["warnings"]) == ("sm_86", 48, [])

@@ -174,9 +174,10 @@ static void print_as_text(const struct prospects *prospects, const struct words 
                "\nOn sm_%d: %zu launchable, %zu compile_error, %zu unlaunchable.",
                prospects->architecture.sm, counts[STATUS_OK], counts[STATUS_COMPILE_ERROR],
                counts[STATUS_UNLAUNCHABLE]);
+    size_t variants = prospects->plan.binaries.count;
     if (prospects->compiler)
-        print_text(stdout, STYLE_PLAIN, " Compiled with %s %s.", prospects->compiler,
-                   prospects->toolkit);
+        print_text(stdout, STYLE_PLAIN, " Compiled %zu variant%s with %s %s.", variants,
+                   plural(variants), prospects->compiler, prospects->toolkit);
     puts(" Nothing was run or timed.");
     for (size_t i = 0; i < warnings->count; i++)
         print_text(stdout, STYLE_WARNING, "warning: %s\n", warnings->items[i]);
