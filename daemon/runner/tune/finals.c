@@ -27,6 +27,8 @@
 #define SHORT_KERNEL_SPAN_US 400.0 // enough for a long graph
 #define LONGEST_WARM_UP_US 5000.0  // a longer kernel outlasts what the one before it left behind
 #define MIN_RACE_S 0.05            // it may also take a third of the time before it
+#define OVERTIME_S 1.0             // that it may take once the job's time is up
+#define LAUNCHES_PER_ENTRANT 5     // for its first three samples
 
 struct race {
     struct tuner *tuner;
@@ -73,6 +75,10 @@ static bool may_enter(const struct ledger_candidate *candidate) {
             candidate->score.screened * (1 + TIE / 2) < usual->score.screened);
 }
 
+static double time_to_race(const struct race *race) {
+    return fmax(tuner_time_left(race->tuner), OVERTIME_S);
+}
+
 static void gather(struct race *race) {
     const struct ledger *ledger = race->tuner->ledger;
     struct ledger_candidate **all = NULL;
@@ -91,16 +97,20 @@ static void gather(struct race *race) {
     qsort(all, count, sizeof *all, compare_candidates);
     // Times from an earlier job or another machine are ranked among themselves.
     const struct ledger_candidate *leaders[2] = {0};
+    double left_s = time_to_race(race);
     for (size_t i = 0; i < count; i++) {
         const struct ledger_candidate **leader = &leaders[all[i]->combination->resumed];
         *leader = *leader ? *leader : all[i];
         double slack = fmax(0, all[i]->score.slack - (*leader)->score.slack);
-        if (all[i] == race->baseline ||
-            (race->count < MAX_ENTRANTS &&
-             near(all[i], (*leader)->score.screened + slack, ENTRY_MARGIN)))
+        bool baseline = all[i] == race->baseline;
+        if (!baseline && !near(all[i], (*leader)->score.screened + slack, ENTRY_MARGIN))
+            continue;
+        left_s -= LAUNCHES_PER_ENTRANT * all[i]->score.duration_us / 1e6;
+        if (baseline || (race->count < MAX_ENTRANTS && (left_s >= 0 || all[i] == *leader)))
             race->finalists[race->count++] = all[i];
+        else
+            race->full = true;
     }
-    race->full = race->count >= MAX_ENTRANTS;
     race->repeat = repeat_for(race, all[0]->combination, all[0]->score.duration_us);
     free(all);
 }
@@ -236,7 +246,8 @@ static void drop_losers(struct race *race) {
 
 static bool run_race(struct race *race) {
     struct tuner *tuner = race->tuner;
-    double deadline = tuner->host->now(tuner->host) + fmax(MIN_RACE_S, tuner_elapsed(tuner) / 3);
+    double deadline = tuner->host->now(tuner->host) +
+                      fmin(time_to_race(race), fmax(MIN_RACE_S, tuner_elapsed(tuner) / 3));
     for (;;) {
         // A finalist has 1, 3, 7, 11, 19, 27 and 35 samples after each round.
         size_t turns = race->samples < 3 ? 1 : race->samples < 11 ? 2 : 4;

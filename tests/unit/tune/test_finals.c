@@ -75,6 +75,21 @@ TEST(one_low_sample_of_a_rival_does_not_put_out_the_baseline) {
     scripted_destroy(job);
 }
 
+static void slow_ties(struct scripted *self, int p, struct trial *trial) {
+    (void)self;
+    trial->duration_us = p == 0 ? 150e3 : p == 7 ? 100e3 : 102e3;
+}
+
+TEST(once_the_time_is_up_only_the_best_of_many_slow_ties_race) {
+    struct scripted *job = scripted_create(32, "\"default\"", slow_ties);
+    struct podium podium;
+    scripted_explore(job);
+    job->tuner.limits.job_s = job->now;
+    assert_int_equal(scripted_finals(job, &podium), 7);
+    assert_true(job->now < job->tuner.limits.job_s + 2);
+    scripted_destroy(job);
+}
+
 static void baseline_hiccups(struct scripted *self, int p, struct trial *trial) {
     trial->duration_us = p ? 300 : self->seen[p].timed == 1 ? 2000 : 900;
 }
@@ -174,6 +189,7 @@ int main(void) {
             without_noise_three_samples_settle_it_and_the_winner_is_checked_twice_more),
         cmocka_unit_test(on_a_steady_gpu_one_turn_puts_out_a_small_lag_and_a_slow_baseline),
         cmocka_unit_test(one_low_sample_of_a_rival_does_not_put_out_the_baseline),
+        cmocka_unit_test(once_the_time_is_up_only_the_best_of_many_slow_ties_race),
         cmocka_unit_test(a_hiccup_in_a_slow_baseline_does_not_make_the_speedup),
         cmocka_unit_test(a_lag_that_may_be_a_graphs_bias_gets_several_turns),
         cmocka_unit_test(a_tie_keeps_the_baseline),
