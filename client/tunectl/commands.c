@@ -42,7 +42,7 @@ static const struct command tuning_commands[] = {
      "  --exhaustive          skip no parameter combination\n"
      "  --budget N            try at most N combinations\n"
      "  --time SECONDS        search for at most so long\n"
-     "  --device GPU          a GPU's UUID or index; by default the first visible\n"
+     "  --device GPU          a UUID, or an index in `status`; else the first visible\n"
      "  --detach              leave the job running, and return at once\n"
      "  --lookup              answer from the store only; a miss is exit status 1\n"
      "  --hint                the same, but a miss gives the nearest size's winner, unverified\n"

@@ -76,6 +76,7 @@ static bool has_one_open_gpu(struct cli *cli) {
     struct error ignored;
     json_t *status = cli_ask(cli, "Status", NULL, "status", &ignored);
     bool one = json_array_size(json_object_get(status, "devices")) == 1 &&
+               json_is_true(json_object_get(status, "all_gpus")) &&
                !json_is_true(json_object_get(status, "keep_to_gpu"));
     json_decref(status);
     return one;

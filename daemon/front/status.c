@@ -1,4 +1,5 @@
 // The methods of io.gputuned that describe the service.
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -49,6 +50,8 @@ static void on_described(void *context, json_t *store, const struct error *error
         "can_tune", can_tune, "problem", can_tune ? NULL : problem.message, "driver",
         inventory->driver[0] ? inventory->driver : NULL));
     json_object_set_new(status, "keep_to_gpu", json_boolean(config->keep_to_gpu));
+    json_object_set_new(status, "all_gpus",
+                        json_boolean(!config->gpus.count && !getenv("CUDA_VISIBLE_DEVICES")));
     json_object_set_new(status, "devices", devices_json(inventory));
     json_object_set_new(status, "toolkits", inventory_toolkits_json(inventory));
     json_object_set_new(status, "sandbox", sandbox_json(service->sandbox, call->user->uid));

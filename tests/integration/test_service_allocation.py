@@ -32,9 +32,13 @@ def test_a_dry_run_is_for_the_first_visible_gpu(site):
     assert [each["status"] for each in dry["candidates"]] == ["launchable"]
 
 
-def test_an_index_is_the_callers_and_not_the_services(site):
+@pytest.mark.parametrize(
+    ("config", "how"),
+    [({"gpu": [GPU + "1", GPU + "2"]}, {}), ({"gpu": GPU + "1"}, {}), ({}, seeing(GPU + "1"))],
+)
+def test_an_index_is_the_callers_and_not_the_services(site, config, how):
     site.fake(devices=3)
-    daemon = site.daemon({"gpu": [GPU + "1", GPU + "2"]})
+    daemon = site.daemon(config, **how)
     daemon.tune(scripted(), **seeing("1"))
     assert used(daemon) == {GPU + "1"}
     request = site.write_request(scripted(n=7))
