@@ -1,6 +1,7 @@
 #include "client/tunectl/cluster/slurm.h"
 
 #include <inttypes.h>
+#include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,16 +83,27 @@ static const char *after(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
 }
 
+// In a list such as "tmpfs:10G,gres/gpu:h100=2".
 static bool names_gpus(const char *resources) {
-    return resources && (strstr(resources, "gpu") || strstr(resources, "mps") ||
-                         strstr(resources, "shard") || !strcasecmp(resources, "none"));
+    regex_t pattern;
+    if (!resources || regcomp(&pattern, "(^|,)(gres[:/])?(gpu|mps|shard|none)([:=,]|$)",
+                              REG_EXTENDED | REG_ICASE | REG_NOSUB))
+        return false;
+    bool named = regexec(&pattern, resources, 0, NULL, 0) == 0;
+    regfree(&pattern);
+    return named;
+}
+
+static bool is_set(const char *variable) {
+    const char *value = getenv(variable);
+    return value && *value;
 }
 
 // One GPU, unless the user's options or variables say how many. Other resources stay.
 static void add_gpu(struct words *words, const struct manifest *manifest) {
     const char *gres = getenv("SBATCH_GRES");
-    bool asked = getenv("SBATCH_GPUS") || getenv("SBATCH_GPUS_PER_NODE") ||
-                 getenv("SBATCH_GPUS_PER_SOCKET") || getenv("SBATCH_GPUS_PER_TASK") ||
+    bool asked = is_set("SBATCH_GPUS") || is_set("SBATCH_GPUS_PER_NODE") ||
+                 is_set("SBATCH_GPUS_PER_SOCKET") || is_set("SBATCH_GPUS_PER_TASK") ||
                  names_gpus(getenv("SBATCH_TRES_PER_TASK"));
     for (size_t i = 0; i < manifest->sbatch.count; i++) {
         const char *option = manifest->sbatch.items[i];
