@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -111,10 +112,13 @@ int64_t database_version(struct database *db) {
 void database_check_place(struct database *db) {
     int moved = 0;
     sqlite3_file_control(db->handle, NULL, SQLITE_FCNTL_HAS_MOVED, &moved);
+    struct stat file; // its log would hide that it is empty, until the next start
+    moved = moved || (db->wal && stat(db->path, &file) == 0 && !file.st_size);
     const char *log = sqlite3_filename_wal(sqlite3_db_filename(db->handle, "main"));
     if (!db->fault.kind && (moved || (db->wal && access(log, F_OK) != 0 && errno == ENOENT)))
         error_set(&db->fault, ERROR_STORE,
-                  "%s was deleted, moved or replaced while the daemon had the store open, so new "
+                  "%s was deleted, emptied, moved or replaced while the daemon had the store open, "
+                  "so new "
                   "results would be lost. Save the old ones with `tunectl export`, and then "
                   "restart the daemon.",
                   moved ? db->path : log);

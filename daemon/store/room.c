@@ -41,6 +41,12 @@ void room_release(const struct database *db) {
         close(fd);
 }
 
+bool room_is_gone(const struct database *db) {
+    struct statfs disk;
+    return db->trouble.kind && statfs(db->path, &disk) == 0 && disk.f_blocks &&
+           (off_t)disk.f_bavail * disk.f_bsize < LEAST_RESERVE_BYTES;
+}
+
 // This needs no room: the file has grown by all that its log holds. See database_end().
 static void empty_log(struct database *db) {
     sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);

@@ -7,6 +7,8 @@
 // As much of the reserve as the disk gives.
 void room_reserve(const struct database *db);
 void room_release(const struct database *db);
+// Whether a write has failed, and the disk is still full.
+bool room_is_gone(const struct database *db);
 
 typedef bool room_body(struct database *db, void *context, struct error *error);
 // A transaction that leaves the store no larger. On a full disk it gets the reserve, and `body`

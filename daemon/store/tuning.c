@@ -8,6 +8,7 @@
 #include "daemon/store/quota.h"
 #include "daemon/store/related.h"
 #include "daemon/store/results.h"
+#include "daemon/store/room.h"
 #include "proto/clock.h"
 
 #define TRIALS_OVERHEAD 192
@@ -64,6 +65,8 @@ static json_t *find_trials(struct database *db, const struct store_query *query)
 static bool could_store(struct database *db, const struct store_query *query, struct error *error) {
     struct stored old;
     database_check_place(db);
+    if (room_is_gone(db))
+        db->fault = db->trouble;
     return results_get(db, query->user, query->key, &old) ||
            quota_allows(db, query->user, 1, 1, error);
 }

@@ -27,6 +27,10 @@ def small_disk(site, folder):
     yield Path(f"/proc/{holder.pid}/root{folder}"), ["nsenter", "--mount", "--target", holder.pid]
 
 
+def gpu_held(daemon):
+    return [held for name, held in metrics(daemon).items() if name.startswith("gpu_held")]
+
+
 def fill_up(folder):
     with contextlib.suppress(OSError), open(folder / "filler", "ab", buffering=0) as file:
         while True:
@@ -71,6 +75,27 @@ def test_imports_that_fill_the_disk_are_whole_or_absent_and_can_be_collected(sit
         assert shutil.disk_usage(disk).free > 1 << 20
 
 
+@pytest.mark.root
+def test_no_search_starts_while_the_disk_is_known_to_be_full(site):
+    daemon = site.daemon(start=False)
+    with small_disk(site, daemon.db.parent) as (disk, daemon.launcher):
+        daemon.start().tune(scripted())
+        fill_up(disk)
+        request = site.write_request(scripted(n=7))
+        assert "is full" in daemon.tunectl("tune", request, status=1).stderr
+        before = gpu_held(daemon)
+        assert "is full" in daemon.tunectl("tune", request, status=1).stderr
+        assert gpu_held(daemon) == before and daemon.tune(scripted())["cached"]
+        (disk / "filler").unlink()
+        assert daemon.tune(request)["verified"]
+
+
+def test_a_store_that_was_emptied_in_place_takes_no_result(site, daemon):
+    daemon.tune(scripted())
+    os.truncate(daemon.db, 0)
+    assert "emptied" in daemon.tunectl("tune", site.write_request(scripted(n=7)), status=1).stderr
+
+
 def test_forget_and_gc_work_at_a_limit_on_file_size(daemon):
     load(daemon, map(record, range(100)))
     log = daemon.db.with_name("store.db-wal")
@@ -90,11 +115,11 @@ def test_a_store_that_has_gone_takes_no_result_and_can_be_saved(site, daemon, lo
     else:
         daemon.db.with_name("store.db" if loss == "file" else "store.db-wal").unlink()
     assert "was deleted" in daemon.tunectl("doctor", status=1).stdout
-    before = metrics(daemon)
+    assert "was deleted" in daemon.tunectl("status").stdout
+    before = gpu_held(daemon)
     request = site.write_request(scripted(n=7))
     assert "was deleted" in daemon.tunectl("tune", request, status=1).stderr
-    held = [name for name in before if name.startswith("gpu_held")]
-    assert before["store_problem"] and all(metrics(daemon)[name] == before[name] for name in held)
+    assert metrics(daemon)["store_problem"] and gpu_held(daemon) == before
     daemon.tunectl("import", "-", input=archive([record(1)]), status=1)
     saved = exported(daemon)
     load(daemon.restart(), saved)

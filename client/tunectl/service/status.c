@@ -44,6 +44,11 @@ static void add_store(struct table *table, const struct service_status *status) 
     }
     table_cell(table, "%s: %.0f results, %.0f hints, %s", status->store.path, status->store.results,
                status->store.hints, format_bytes(status->store.file_bytes).text);
+    if (*status->store.problem) {
+        table_text(table, "");
+        table_text(table, status->store.problem);
+        table_style(table, STYLE_BAD);
+    }
     const struct store_share own = status->store.own, limits = status->store.limits;
     struct buffer share = {0};
     buffer_printf(&share, "%.0f", own.rows);
