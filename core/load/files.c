@@ -39,10 +39,14 @@ static bool peek(const char *path, struct npy *npy, bool *may_be_text, struct er
 }
 
 // For a text, sets `*size` to the bytes of its numbers as elements.
-static bool measure_text(const char *path, enum scalar type, uint64_t *size, struct error *error) {
+static bool measure_text(const char *path, struct element element, uint64_t *size,
+                         struct error *error) {
+    enum scalar type = element.scalar;
     struct buffer bytes = {0};
     bool ok = buffer_read_file(&bytes, path, MAX_DATA_BYTES, error);
     if (ok && numbers_are_text(path, &bytes)) {
+        bool prose = (type == SCALAR_U8 || type == SCALAR_I8) && !element.boolean &&
+                     !(strpbrk(bytes.data, "0123456789") && numbers_prevail(&bytes));
         bool numeric = numbers_from_text(&bytes, type, error);
         if (scalar_size(type) > 1) {
             ok = numeric || failure_within(error, "%s: ", path);
@@ -52,6 +56,10 @@ static bool measure_text(const char *path, enum scalar type, uint64_t *size, str
                          "%s is text. Give the count: %zu for its numbers, or %" PRIu64
                          " for its bytes",
                          path, bytes.size, *size);
+        } else if (!prose) {
+            ok = failure_within(
+                error, "%s is text. For its bytes, give the count %" PRIu64 ". As numbers: ", path,
+                *size);
         }
     }
     buffer_clear(&bytes);
@@ -77,7 +85,7 @@ static bool complete_buffer(const struct loaded_request *loaded, json_t *buffer,
     const char *type = json_string_value(given_type);
     struct element element = {SCALAR_U8, 1};
     ok = ok && (!type || (element_parse(type, &element, error) &&
-                          (!may_be_text || measure_text(path, element.scalar, &npy.count, error))));
+                          (!may_be_text || measure_text(path, element, &npy.count, error))));
     free(path);
     if (!ok)
         return false;

@@ -1,5 +1,6 @@
 #include "core/load/numbers.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,15 +36,16 @@ bool numbers_may_be_text(const char *start, size_t size) {
     return !has_control(start, size) || text_has_wide_mark(start, size);
 }
 
-// Outside the lines that are comments.
-static bool is_mostly_numbers(const struct buffer *text) {
-    size_t counted = 0, numeric = 0;
-    bool comment = false;
-    for (size_t i = 0; i < text->size; i++) {
-        if (i == 0 || strchr("\r\n", text->data[i - 1]))
-            comment = strchr("#%", text->data[i]);
+bool numbers_prevail(const struct buffer *text) {
+    size_t counted = 0, numeric = 0, first = text_mark_length(text->data, text->size);
+    bool comment = false, hex = false;
+    for (size_t i = first; i < text->size; i++) {
+        const char *at = text->data + i;
+        if (i == first || strchr("\r\n", at[-1]))
+            comment = strchr("#%", *at);
+        hex = hex ? isxdigit((unsigned char)*at) : i > first && at[-1] == '0' && *at == 'x';
         counted += !comment;
-        numeric += !comment && strchr(NUMERIC, text->data[i]);
+        numeric += !comment && (hex || strchr(NUMERIC, *at));
     }
     return counted && 2 * numeric >= counted;
 }
@@ -54,16 +56,19 @@ static bool is_repetition(const struct buffer *bytes) {
            memcmp(bytes->data, bytes->data + WIDEST_ELEMENT, bytes->size - WIDEST_ELEMENT) == 0;
 }
 
-// Raw elements may all be printable, as 0x41414141 is. They do not also end a line after mostly the
+// Raw elements may all be printable, as 0x41414141 is. They do not also form lines of mostly the
 // characters of numbers, or hold nothing but a list of them.
 static bool reads_as_numbers(const struct buffer *text) {
     if (!text->size || has_control(text->data, text->size))
         return false;
     if (strchr("\r\n", text->data[text->size - 1]))
-        return is_mostly_numbers(text);
-    return text->size > WIDEST_ELEMENT && !text->data[strspn(text->data, NUMERIC "[]naif")] &&
-           strpbrk(text->data, DIGITS) && strpbrk(text->data, "." SEPARATORS) &&
-           !is_repetition(text);
+        return numbers_prevail(text);
+    if (text->size <= WIDEST_ELEMENT || is_repetition(text))
+        return false;
+    const char *list = text->data + text_mark_length(text->data, text->size);
+    return strpbrk(list, "\r\n") ? numbers_prevail(text)
+                                 : !list[strspn(list, NUMERIC "[]naif")] && strpbrk(list, DIGITS) &&
+                                       strpbrk(list, "." SEPARATORS);
 }
 
 bool numbers_are_text(const char *name, const struct buffer *bytes) {
@@ -75,7 +80,7 @@ bool numbers_are_text(const char *name, const struct buffer *bytes) {
     struct error ignored;
     buffer_append(&start, bytes->data, bytes->size < SAMPLE_BYTES ? bytes->size : SAMPLE_BYTES);
     bool text = text_decode(&start, TEXT_KEEP, &ignored) && start.size > WIDEST_ELEMENT &&
-                !has_control(start.data, start.size) && is_mostly_numbers(&start);
+                !has_control(start.data, start.size) && numbers_prevail(&start);
     buffer_clear(&start);
     return text;
 }
