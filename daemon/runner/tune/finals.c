@@ -35,7 +35,8 @@ struct race {
     struct ledger_candidate *baseline;                    // NULL if it is wrong
     struct ledger_candidate *finalists[MAX_ENTRANTS + 1]; // fastest first, after each round
     size_t count;
-    bool full; // some that were close did not fit
+    bool full, hurried;                       // some that were close did not fit, or had no time
+    const struct ledger_candidate *favourite; // of the screening
     unsigned repeat;
     size_t turns, samples; // that each finalist has had
     double error;          // standard, of the ratio of two finalists' times
@@ -105,12 +106,17 @@ static void gather(struct race *race) {
         bool baseline = all[i] == race->baseline;
         if (!baseline && !near(all[i], (*leader)->score.screened + slack, ENTRY_MARGIN))
             continue;
-        left_s -= LAUNCHES_PER_ENTRANT * all[i]->score.duration_us / 1e6;
-        if (baseline || (race->count < MAX_ENTRANTS && (left_s >= 0 || all[i] == *leader)))
-            race->finalists[race->count++] = all[i];
-        else
+        left_s -= LAUNCHES_PER_ENTRANT * (double)ledger->plan->scene_count *
+                  all[i]->score.duration_us / 1e6;
+        bool needed = baseline || all[i] == *leader || all[i] == (*leader)->combination->candidates;
+        if (!baseline && race->count >= MAX_ENTRANTS)
             race->full = true;
+        else if (!needed && left_s < 0)
+            race->hurried = true;
+        else
+            race->finalists[race->count++] = all[i];
     }
+    race->favourite = all[0];
     race->repeat = repeat_for(race, all[0]->combination, all[0]->score.duration_us);
     free(all);
 }
@@ -310,6 +316,13 @@ struct reruns {
     int disturbed, corrected;
 };
 
+// There is no time to doubt the screening's order in a hurry, but a failed favourite leaves a
+// place.
+static bool left_out_rivals(const struct race *race, struct reruns *reruns) {
+    return race->hurried ? !candidate_ok(race->favourite)
+                         : reruns->corrected++ < MAX_CORRECTIONS && correct_screening(race);
+}
+
 // One race. `*again` says that it has settled nothing.
 static bool hold(struct tuner *tuner, struct reruns *reruns, struct podium *podium, bool *again) {
     struct ledger *ledger = tuner->ledger;
@@ -330,7 +343,7 @@ static bool hold(struct tuner *tuner, struct reruns *reruns, struct podium *podi
         return screen_again(tuner, ledger->done + ledger->vouched,
                             ledger->done_count - ledger->vouched);
     }
-    if (!race.count || (reruns->corrected++ < MAX_CORRECTIONS && correct_screening(&race)))
+    if (!race.count || left_out_rivals(&race, reruns))
         return true;
     struct ledger_candidate *picked = pick(&race);
     if (!confirm(tuner, picked))

@@ -90,6 +90,36 @@ TEST(once_the_time_is_up_only_the_best_of_many_slow_ties_race) {
     scripted_destroy(job);
 }
 
+static void slower_in_the_finals(struct scripted *self, int p, struct trial *trial) {
+    trial->duration_us =
+        (p ? 115e3 * (1 + 0.015 * p) : 300e3) * (self->tuner.limits.job_s ? 1.15 : 1);
+}
+
+TEST(once_the_time_is_up_a_drift_starts_no_other_race) {
+    struct scripted *job = scripted_create(16, "\"default\"", slower_in_the_finals);
+    struct podium podium;
+    scripted_explore(job);
+    job->tuner.limits.job_s = job->now;
+    assert_int_equal(scripted_finals(job, &podium), 1);
+    assert_true(job->now < job->tuner.limits.job_s + 3);
+    scripted_destroy(job);
+}
+
+static void favourite_faults_late(struct scripted *self, int p, struct trial *trial) {
+    trial->duration_us = p ? 200e3 + 1e3 * p : 212e3;
+    if (p == 1 && self->tuner.limits.job_s)
+        verdict_fail(&trial->verdict, STATUS_FAULT, "scripted");
+}
+
+TEST(once_the_time_is_up_the_next_best_takes_a_failed_favourites_place) {
+    struct scripted *job = scripted_create(4, "\"default\"", favourite_faults_late);
+    struct podium podium;
+    scripted_explore(job);
+    job->tuner.limits.job_s = job->now;
+    assert_int_equal(scripted_finals(job, &podium), 2);
+    scripted_destroy(job);
+}
+
 static void baseline_hiccups(struct scripted *self, int p, struct trial *trial) {
     trial->duration_us = p ? 300 : self->seen[p].timed == 1 ? 2000 : 900;
 }
@@ -190,6 +220,8 @@ int main(void) {
         cmocka_unit_test(on_a_steady_gpu_one_turn_puts_out_a_small_lag_and_a_slow_baseline),
         cmocka_unit_test(one_low_sample_of_a_rival_does_not_put_out_the_baseline),
         cmocka_unit_test(once_the_time_is_up_only_the_best_of_many_slow_ties_race),
+        cmocka_unit_test(once_the_time_is_up_a_drift_starts_no_other_race),
+        cmocka_unit_test(once_the_time_is_up_the_next_best_takes_a_failed_favourites_place),
         cmocka_unit_test(a_hiccup_in_a_slow_baseline_does_not_make_the_speedup),
         cmocka_unit_test(a_lag_that_may_be_a_graphs_bias_gets_several_turns),
         cmocka_unit_test(a_tie_keeps_the_baseline),
