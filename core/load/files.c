@@ -38,6 +38,18 @@ static bool peek(const char *path, struct npy *npy, bool *may_be_text, struct er
     return ok;
 }
 
+// A text is the data itself to a buffer of characters, unless it is a list of numbers.
+static bool means_bytes(const struct buffer *text, struct element element) {
+    if (element.boolean || (element.scalar != SCALAR_U8 && element.scalar != SCALAR_I8))
+        return false;
+    struct buffer copy = {0};
+    struct error ignored;
+    buffer_append(&copy, text->data, text->size);
+    bool list = numbers_from_text(&copy, SCALAR_F64, &ignored) && copy.size > sizeof(double);
+    buffer_clear(&copy);
+    return !list;
+}
+
 // For a text, sets `*size` to the bytes of its numbers as elements.
 static bool measure_text(const char *path, struct element element, uint64_t *size,
                          struct error *error) {
@@ -45,8 +57,7 @@ static bool measure_text(const char *path, struct element element, uint64_t *siz
     struct buffer bytes = {0};
     bool ok = buffer_read_file(&bytes, path, MAX_DATA_BYTES, error);
     if (ok && numbers_are_text(path, &bytes)) {
-        bool prose = (type == SCALAR_U8 || type == SCALAR_I8) && !element.boolean &&
-                     !(strpbrk(bytes.data, "0123456789") && numbers_prevail(&bytes));
+        bool as_bytes = means_bytes(&bytes, element);
         bool numeric = numbers_from_text(&bytes, type, error);
         if (scalar_size(type) > 1) {
             ok = numeric || failure_within(error, "%s: ", path);
@@ -56,7 +67,7 @@ static bool measure_text(const char *path, struct element element, uint64_t *siz
                          "%s is text. Give the count: %zu for its numbers, or %" PRIu64
                          " for its bytes",
                          path, bytes.size, *size);
-        } else if (!prose) {
+        } else if (!as_bytes) {
             ok = failure_within(
                 error, "%s is text. For its bytes, give the count %" PRIu64 ". As numbers: ", path,
                 *size);

@@ -36,7 +36,8 @@ bool numbers_may_be_text(const char *start, size_t size) {
     return !has_control(start, size) || text_has_wide_mark(start, size);
 }
 
-bool numbers_prevail(const struct buffer *text) {
+// Outside the lines that are comments.
+static bool is_mostly_numbers(const struct buffer *text) {
     size_t counted = 0, numeric = 0, first = text_mark_length(text->data, text->size);
     bool comment = false, hex = false;
     for (size_t i = first; i < text->size; i++) {
@@ -48,6 +49,12 @@ bool numbers_prevail(const struct buffer *text) {
         numeric += !comment && (hex || strchr(NUMERIC, *at));
     }
     return counted && 2 * numeric >= counted;
+}
+
+static bool is_ascii(const char *text) {
+    while (*text && isascii(*text))
+        text++;
+    return !*text;
 }
 
 // As raw elements of one value are, whatever their size. 0.9 as an f16 reads "3;".
@@ -62,11 +69,11 @@ static bool reads_as_numbers(const struct buffer *text) {
     if (!text->size || has_control(text->data, text->size))
         return false;
     if (strchr("\r\n", text->data[text->size - 1]))
-        return numbers_prevail(text);
+        return is_mostly_numbers(text);
     if (text->size <= WIDEST_ELEMENT || is_repetition(text))
         return false;
     const char *list = text->data + text_mark_length(text->data, text->size);
-    return strpbrk(list, "\r\n") ? numbers_prevail(text)
+    return strpbrk(list, "\r\n") ? is_ascii(list) && is_mostly_numbers(text)
                                  : !list[strspn(list, NUMERIC "[]naif")] && strpbrk(list, DIGITS) &&
                                        strpbrk(list, "." SEPARATORS);
 }
@@ -80,7 +87,7 @@ bool numbers_are_text(const char *name, const struct buffer *bytes) {
     struct error ignored;
     buffer_append(&start, bytes->data, bytes->size < SAMPLE_BYTES ? bytes->size : SAMPLE_BYTES);
     bool text = text_decode(&start, TEXT_KEEP, &ignored) && start.size > WIDEST_ELEMENT &&
-                !has_control(start.data, start.size) && numbers_prevail(&start);
+                !has_control(start.data, start.size) && is_mostly_numbers(&start);
     buffer_clear(&start);
     return text;
 }

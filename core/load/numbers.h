@@ -7,8 +7,6 @@
 
 // From any part of a file's start. False rules text out.
 bool numbers_may_be_text(const char *start, size_t size);
-// Whether half of a text is the characters of numbers, outside the lines that are comments.
-bool numbers_prevail(const struct buffer *text);
 // From its name and all of it.
 bool numbers_are_text(const char *name, const struct buffer *bytes);
 // Replaces the text, row by row. The error names the line.
