@@ -33,4 +33,5 @@ def test_two_builds_are_compared_from_empty_caches(site):
     words = [request, "--runs=2", "--build", BUILD, "--against", BUILD]
     lines = site.run([sys.executable, BENCH / "large.py", *words]).stdout.splitlines()
     assert all("4 tried" in lines[i] for i in (0, 1, 2)) and "the other" in lines[1]
-    assert lines[3].endswith("regret 1.000") and lines[4].endswith("x as long")
+    assert lines[3].endswith("regret 1.000") and lines[5].endswith("x as long")
+    assert lines[4].startswith("  floor ")
