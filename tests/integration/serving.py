@@ -55,6 +55,12 @@ def metrics(daemon):
     return {name: float(value) for name, value in samples}
 
 
+def gpu_held(daemon):
+    """For how many seconds jobs have held each GPU, by its UUID, in the service's order."""
+    samples = metrics(daemon).items()
+    return {name.split('"')[1]: held for name, held in samples if name.startswith("gpu_held")}
+
+
 def outcomes(daemon):
     """How many jobs have ended in each way, without the zeros."""
     pairs = (

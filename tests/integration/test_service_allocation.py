@@ -1,7 +1,7 @@
 """A job keeps to the GPUs that its caller was given."""
 
 import pytest
-from serving import finish, metrics, refusal, start_tune, wait_for_jobs
+from serving import finish, gpu_held, refusal, start_tune, wait_for_jobs
 
 from harness import scripted
 
@@ -11,8 +11,7 @@ MIG = "MIG-fa4ec0da-0000-0000-0001-00000000000"
 
 def used(daemon):
     """The GPUs that jobs have held."""
-    samples = metrics(daemon).items()
-    return {name.split('"')[1] for name, held in samples if name.startswith("gpu_held") and held}
+    return {uuid for uuid, held in gpu_held(daemon).items() if held}
 
 
 def seeing(visible):

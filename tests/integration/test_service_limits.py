@@ -5,7 +5,7 @@ import os
 import resource
 
 import pytest
-from serving import metrics, refusal
+from serving import gpu_held, metrics, refusal
 
 from harness import ALICE, BOB, buffer, scripted
 from harness.records import load, record
@@ -17,7 +17,7 @@ def test_a_full_share_refuses_a_job_before_it_takes_the_gpu(site, daemon, key, v
     daemon.config[key] = value
     daemon.restart()
     assert key in refusal("LimitReached", daemon.tune_raw, scripted(n=7)).message
-    assert not any(held for name, held in metrics(daemon).items() if name.startswith("gpu_held"))
+    assert not any(gpu_held(daemon).values())
     assert daemon.tune(scripted())["cached"]
     assert daemon.tune_raw(scripted(n=7), mode="lookup") is None
     if key == "user_results":

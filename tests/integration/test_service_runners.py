@@ -4,7 +4,7 @@ import shutil
 import sys
 
 import pytest
-from serving import finish, jobs, metrics, refusal, start_tune, status, tune_as
+from serving import finish, gpu_held, jobs, metrics, refusal, start_tune, status, tune_as
 
 from harness import TUNED, scripted, wait_for
 from harness import daemon as daemon_module
@@ -173,5 +173,5 @@ def test_a_job_moves_to_an_equal_gpu_when_its_own_cannot_be_used(site, scripted_
     wait_for(lambda: status(daemon)["can_tune"] and not daemon.children())
     assert daemon.tune_raw(scripted())["kernel"] == "k"
     assert ": in use" in daemon.log
-    held = [value for name, value in metrics(daemon).items() if name.startswith("gpu_held")]
+    held = list(gpu_held(daemon).values())
     assert held[1] > 0

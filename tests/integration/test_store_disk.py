@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from serving import metrics, status
+from serving import gpu_held, metrics, status
 
 from harness import scripted
 from harness.records import archive, exported, load, record
@@ -25,10 +25,6 @@ def small_disk(site, folder):
     if holder.stdout.readline() != "mounted\n":
         pytest.skip("cannot mount a file system here")
     yield Path(f"/proc/{holder.pid}/root{folder}"), ["nsenter", "--mount", "--target", holder.pid]
-
-
-def gpu_held(daemon):
-    return [held for name, held in metrics(daemon).items() if name.startswith("gpu_held")]
 
 
 def fill_up(folder):
@@ -116,10 +112,11 @@ def test_a_store_that_has_gone_takes_no_result_and_can_be_saved(site, daemon, lo
         daemon.db.with_name("store.db" if loss == "file" else "store.db-wal").unlink()
     assert "was deleted" in daemon.tunectl("doctor", status=1).stdout
     assert "was deleted" in daemon.tunectl("status").stdout
+    assert metrics(daemon)["store_problem"]
     before = gpu_held(daemon)
     request = site.write_request(scripted(n=7))
     assert "was deleted" in daemon.tunectl("tune", request, status=1).stderr
-    assert metrics(daemon)["store_problem"] and gpu_held(daemon) == before
+    assert gpu_held(daemon) == before
     daemon.tunectl("import", "-", input=archive([record(1)]), status=1)
     saved = exported(daemon)
     load(daemon.restart(), saved)

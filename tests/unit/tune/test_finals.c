@@ -75,6 +75,14 @@ TEST(one_low_sample_of_a_rival_does_not_put_out_the_baseline) {
     scripted_destroy(job);
 }
 
+// The job's time ends with its search.
+static int winner_in_overtime(struct scripted *job) {
+    struct podium podium;
+    scripted_explore(job);
+    job->tuner.limits.job_s = job->now;
+    return scripted_finals(job, &podium);
+}
+
 static void slow_ties(struct scripted *self, int p, struct trial *trial) {
     (void)self;
     trial->duration_us = p == 0 ? 150e3 : p == 7 ? 100e3 : 102e3;
@@ -82,10 +90,7 @@ static void slow_ties(struct scripted *self, int p, struct trial *trial) {
 
 TEST(once_the_time_is_up_only_the_best_of_many_slow_ties_race) {
     struct scripted *job = scripted_create(32, "\"default\"", slow_ties);
-    struct podium podium;
-    scripted_explore(job);
-    job->tuner.limits.job_s = job->now;
-    assert_int_equal(scripted_finals(job, &podium), 7);
+    assert_int_equal(winner_in_overtime(job), 7);
     assert_true(job->now < job->tuner.limits.job_s + 2);
     scripted_destroy(job);
 }
@@ -97,10 +102,7 @@ static void slower_in_the_finals(struct scripted *self, int p, struct trial *tri
 
 TEST(once_the_time_is_up_a_drift_starts_no_other_race) {
     struct scripted *job = scripted_create(16, "\"default\"", slower_in_the_finals);
-    struct podium podium;
-    scripted_explore(job);
-    job->tuner.limits.job_s = job->now;
-    assert_int_equal(scripted_finals(job, &podium), 1);
+    assert_int_equal(winner_in_overtime(job), 1);
     assert_true(job->now < job->tuner.limits.job_s + 3);
     scripted_destroy(job);
 }
@@ -113,10 +115,7 @@ static void favourite_faults_late(struct scripted *self, int p, struct trial *tr
 
 TEST(once_the_time_is_up_the_next_best_takes_a_failed_favourites_place) {
     struct scripted *job = scripted_create(4, "\"default\"", favourite_faults_late);
-    struct podium podium;
-    scripted_explore(job);
-    job->tuner.limits.job_s = job->now;
-    assert_int_equal(scripted_finals(job, &podium), 2);
+    assert_int_equal(winner_in_overtime(job), 2);
     scripted_destroy(job);
 }
 
