@@ -51,6 +51,7 @@ static bool is_mostly_numbers(const struct buffer *text) {
     return counted && 2 * numeric >= counted;
 }
 
+// Every second byte of raw f16 values below 1 may be a digit, but the others are seldom all ASCII.
 static bool is_ascii(const char *text) {
     while (*text && isascii(*text))
         text++;

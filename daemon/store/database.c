@@ -118,8 +118,7 @@ void database_check_place(struct database *db) {
     if (!db->fault.kind && (moved || (db->wal && access(log, F_OK) != 0 && errno == ENOENT)))
         error_set(&db->fault, ERROR_STORE,
                   "%s was deleted, emptied, moved or replaced while the daemon had the store open, "
-                  "so new "
-                  "results would be lost. Save the old ones with `tunectl export`, and then "
+                  "so new results would be lost. Save the old ones with `tunectl export`, and then "
                   "restart the daemon.",
                   moved ? db->path : log);
 }
